@@ -1,0 +1,1 @@
+"""Pure functions on images and records. Nothing here touches hardware."""

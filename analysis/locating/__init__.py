@@ -1,0 +1,1 @@
+"""Finding nucleated cells in a field."""

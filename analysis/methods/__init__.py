@@ -1,0 +1,1 @@
+"""Ways to recognise a cell, behind one interface."""

@@ -1,0 +1,48 @@
+"""What every recognition method offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from smearscan.analysis.images import Image
+
+MASK_CYTOPLASM = 128
+MASK_NUCLEUS = 255
+
+
+@dataclass(frozen=True)
+class Recognition:
+    """One cell's label. Each review reason is a short phrase for the reviewer, such as "possible blast"."""
+
+    label: str
+    confidence: float
+    probabilities: dict[str, float]
+    review_reasons: tuple[str, ...] = ()
+
+    @property
+    def needs_review(self) -> bool:
+        return bool(self.review_reasons)
+
+
+class Method(ABC):
+    """A loaded model, used for one slide or one lab's batch. Each image holds one cell near its centre."""
+
+    name: str
+    model_hash: str
+    known_labels: tuple[str, ...]
+
+    def observe(self, cells: Sequence[Image], um_per_px: float) -> None:  # noqa: B027
+        """Learn the slide's stain from its cells. Callers show each cell once, before they recognise it."""
+
+    def slide_flags(self) -> list[str]:
+        """Sentences about the slide as a whole, such as an unfamiliar stain."""
+        return []
+
+    @abstractmethod
+    def recognise(self, cells: Sequence[Image], um_per_px: float) -> list[Recognition]: ...
+
+    @abstractmethod
+    def segment(self, cell: Image, um_per_px: float) -> np.ndarray:
+        """A uint8 mask of the image's size: 0 outside, MASK_CYTOPLASM and MASK_NUCLEUS."""

@@ -1,0 +1,1 @@
+"""The run folder: its event log, and all that follows from it."""

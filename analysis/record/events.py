@@ -1,0 +1,153 @@
+"""The lines of `events.jsonl`.
+
+Positions are slide micrometres for a scan, and micrometres from the image's top left corner for saved
+fields. `t_s` is the rig's clock, which runs on through a resume. File names are relative to the run folder.
+"""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+FORMAT_VERSION = 1
+
+Status = Literal["complete", "short", "failed", "stopped"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class BaseEvent(Record):
+    t_s: float
+
+
+class RunStarted(BaseEvent):
+    kind: Literal["started"] = "started"
+    format_version: int = FORMAT_VERSION
+    software_version: str
+    run_id: str
+    started_at: datetime
+    name: str
+    sample: str
+    origin: Literal["microscope", "simulator", "images"]
+    target_count: int | None  # None counts every cell
+    method: str
+    model_hash: str
+    known_labels: tuple[str, ...]
+    protocol: dict[str, Any] = {}
+    profile: dict[str, Any] = {}
+
+
+class RunResumed(BaseEvent):
+    kind: Literal["resumed"] = "resumed"
+    target_count: int
+
+
+class PhaseBegan(BaseEvent):
+    kind: Literal["phase"] = "phase"
+    phase: str  # as the operator reads it: "Finding the monolayer"
+
+
+class FocusMeasured(BaseEvent):
+    kind: Literal["focus"] = "focus"
+    x_um: float
+    y_um: float
+    z_um: float
+    error_um: float
+
+
+class AreaChosen(BaseEvent):
+    """The part of the slide that the search may cover, and where along X it starts."""
+
+    kind: Literal["area"] = "area"
+    x_um: tuple[float, float]
+    y_um: tuple[float, float]
+    start_x_um: float
+    search: str
+
+
+class StretchSearched(BaseEvent):
+    """A straight stretch of track along Y. Every cell in it is recorded or listed in `pending_um`."""
+
+    kind: Literal["searched"] = "searched"
+    x_um: float
+    from_y_um: float
+    to_y_um: float
+    width_um: float
+    pending_um: tuple[tuple[float, float], ...] = ()
+
+
+class FieldKept(BaseEvent):
+    """A small picture of a searched field with what was found in it, for the check of cell location."""
+
+    kind: Literal["field"] = "field"
+    x_um: float
+    y_um: float
+    image: str
+    um_per_px: float
+    found_px: tuple[tuple[float, float], ...]
+
+
+class Measurements(Record):
+    cell_area_um2: float
+    nucleus_area_um2: float
+    nucleus_ratio: float  # nucleus area over cell area
+    lobes: int
+    roundness: float  # of the nucleus; 1 is a circle
+
+
+class CellRecorded(BaseEvent):
+    """`t_s` is when the saved frame arrived. Ids run from 1 in the order of counting."""
+
+    kind: Literal["cell"] = "cell"
+    id: int
+    x_um: float
+    y_um: float
+    z_um: float | None
+    source: str = ""
+    label: str
+    confidence: float
+    probabilities: dict[str, float]
+    review_reasons: tuple[str, ...]
+    measurements: Measurements | None
+    image: str
+    um_per_px: float
+    outline_px: tuple[tuple[int, int], ...] = ()  # in `image`
+    field_image: str  # the cell among its neighbours
+    field_um_per_px: float
+    field_px: tuple[float, float]  # the cell's centre in `field_image`
+
+
+class FaultNoticed(BaseEvent):
+    """A passing fault that the run got over. A lasting one is the reason in `RunEnded`."""
+
+    kind: Literal["fault"] = "fault"
+    message: str
+
+
+class FlagRaised(BaseEvent):
+    kind: Literal["flag"] = "flag"
+    message: str
+
+
+class RunEnded(BaseEvent):
+    kind: Literal["ended"] = "ended"
+    status: Status
+    reason: str
+
+
+Event = Annotated[
+    RunStarted
+    | RunResumed
+    | PhaseBegan
+    | FocusMeasured
+    | AreaChosen
+    | StretchSearched
+    | FieldKept
+    | CellRecorded
+    | FaultNoticed
+    | FlagRaised
+    | RunEnded,
+    Field(discriminator="kind"),
+]

@@ -1,0 +1,1 @@
+"""Everything that drives a microscope, and the interfaces that operators use."""

@@ -1,0 +1,1 @@
+"""The command line. Commands import their work inside their bodies, so that --help stays quick."""

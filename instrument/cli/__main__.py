@@ -1,0 +1,3 @@
+from smearscan.instrument.cli.main import main
+
+main()

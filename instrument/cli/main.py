@@ -1,0 +1,32 @@
+"""The `smearscan` command, and its exit statuses."""
+
+import sys
+
+import typer
+
+from smearscan.analysis.errors import InputError
+from smearscan.instrument.errors import HardwareError
+
+app = typer.Typer(
+    help="A blood differential analyser made from a motorised microscope. Not a cleared medical device.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def smearscan() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)
+    except HardwareError as error:
+        typer.echo(f"Hardware fault: {error}", err=True)
+        sys.exit(4)

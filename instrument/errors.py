@@ -1,0 +1,9 @@
+"""What can end a run early."""
+
+
+class HardwareError(Exception):
+    """A device failed, or a move would be unsafe. The message names the cause. Exit status 4."""
+
+
+class Stopped(Exception):
+    """The operator stopped the run. Exit status 130."""

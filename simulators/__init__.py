@@ -1,0 +1,1 @@
+"""A seeded slide and microscope, as Micro-Manager devices and serial firmware."""
