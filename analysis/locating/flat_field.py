@@ -1,0 +1,44 @@
+"""A frame reduced to a coarse scale and divided by its own bare glass."""
+
+import cv2
+import numpy as np
+
+from smearscan.analysis.images import Image
+
+GLASS_LEVEL = 240  # bare glass in a flattened image; the rest of the range is room for noise
+BLOCK_UM = 8
+WIDEST_COVER_BLOCKS = 7  # glass shows somewhere in a square this wide, even beside a heap of cells
+DARK_LEVEL = 4  # added to frame and glass alike, so that black comes out as blank and not as noise
+
+
+def reduce_image(image: Image, um_per_px: float, to_um_per_px: float) -> Image:
+    """The whole image at about the given scale: each side is rounded to whole pixels."""
+    height, width = image.shape[:2]
+    shrink = to_um_per_px / um_per_px
+    size = (max(1, round(width / shrink)), max(1, round(height / shrink)))
+    if size == (width, height):
+        return image
+    # Sixteen samples a pixel are as good as the mean of all, at a tenth of the time.
+    if shrink > 2:
+        image = cv2.resize(image, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+
+
+def flatten(image: Image, um_per_px: float) -> Image:
+    """Takes out the lamp's colour, the exposure and vignetting: bare glass becomes GLASS_LEVEL."""
+    height, width = image.shape[:2]
+    block_px = max(1, round(BLOCK_UM / um_per_px))
+    lifted = cv2.add(image, (DARK_LEVEL,) * 3 + (0,))
+    blocks = (max(1, round(width / block_px)), max(1, round(height / block_px)))
+    brightest = cv2.dilate(lifted, np.ones((block_px, block_px), np.uint8))
+    brightest = cv2.resize(brightest, blocks, interpolation=cv2.INTER_NEAREST_EXACT)
+    cover = np.ones((WIDEST_COVER_BLOCKS, WIDEST_COVER_BLOCKS), np.uint8)
+    # The median drops what is brighter than glass, such as a burnt-in scale bar.
+    glass = cv2.medianBlur(cv2.morphologyEx(brightest, cv2.MORPH_CLOSE, cover), 5)
+    glass = cv2.resize(glass, (width, height), interpolation=cv2.INTER_LINEAR)
+    return cv2.divide(lifted, glass, scale=GLASS_LEVEL)
+
+
+def optical_density(flat: Image) -> np.ndarray:
+    """Natural-log density of a flattened image, float32."""
+    return cv2.LUT(flat, np.log(GLASS_LEVEL / np.arange(256).clip(1)).astype(np.float32))
