@@ -1,0 +1,94 @@
+"""What is measured or taught on one rig, and the file beside its profile that keeps it."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from smearscan.analysis.errors import InputError
+from smearscan.analysis.yaml_files import Strict, Word
+from smearscan.instrument.config.values import ExistingPath
+
+FORMAT_VERSION = 1
+
+
+class SurveyObjective(Strict):
+    """At the same stage position, this objective looks at the slide point that lies `offset` further on."""
+
+    um_per_px: float = Field(gt=0, le=2)
+    exposure_ms: float = Field(gt=0)
+    offset_x_um: float = 0
+    offset_y_um: float = 0
+    offset_z_um: float = 0  # its focus, less the 100× objective's, toward the slide
+
+
+class Calibration(Strict):
+    """A pixel offset (u, v) is mirrored (v to -v), rotated, then scaled to give a slide offset."""
+
+    um_per_px: float = Field(ge=0.02, le=0.35)
+    rotation_deg: float = 0
+    mirrored: bool = False
+    exposure_ms: float = Field(gt=0, le=1000)
+    white_balance: tuple[float, float, float] = (1, 1, 1)  # gains for red, green and blue
+    flat_field: ExistingPath | None = None  # a picture of nothing: vignetting and dust
+    xy_backlash_um: float = Field(0, ge=0, le=500)
+    z_backlash_um: float = Field(0, ge=0, le=30)
+    xy_settle_ms: float = Field(150, ge=0, le=3000)
+    z_settle_ms: float = Field(70, ge=0, le=3000)
+    latency_ms: float | None = Field(None, ge=0)  # from the middle row's exposure to a frame's time stamp
+    survey_objective: SurveyObjective | None = None
+
+
+class Bench(Strict):
+    """What the operator teaches. Z values are the drive's own readings."""
+
+    z_toward_slide: Word[Literal["increasing", "decreasing"]]
+    z_retracted_um: float  # clear of the thickest slide
+    z_limit_um: float  # never passed
+    z_approach_limit_um: float | None = None  # not passed until the film is seen; the limit if absent
+    slide_corner_um: tuple[float, float] = (0, 0)  # the stage's reading at the slide's (0, 0)
+    load_position_mm: tuple[float, float] | None = None
+
+    @property
+    def z_sign(self) -> int:
+        return 1 if self.z_toward_slide == "increasing" else -1
+
+    @property
+    def heights_um(self) -> tuple[float, float, float]:
+        """Retracted, approach limit and limit, on the scale that grows toward the slide."""
+        approach_um = self.z_limit_um if self.z_approach_limit_um is None else self.z_approach_limit_um
+        return self.z_sign * self.z_retracted_um, self.z_sign * approach_um, self.z_sign * self.z_limit_um
+
+    @model_validator(mode="after")
+    def _limits_lead_to_the_slide(self) -> Self:
+        retracted_um, approach_um, limit_um = self.heights_um
+        if not retracted_um < approach_um <= limit_um:
+            raise ValueError(
+                f"should have z_retracted_um, z_approach_limit_um and z_limit_um in {self.z_toward_slide} "
+                "order. Check them and z_toward_slide, or teach them with `smearscan calibrate`."
+            )
+        return self
+
+
+class StoredCalibration(Strict):
+    format_version: int = FORMAT_VERSION
+    measured_at: datetime
+    bench: Bench | None = None
+    calibration: Calibration | None = None
+
+
+def stored_calibration_path(profile_path: Path) -> Path:
+    return profile_path.with_suffix(".calibration.json")
+
+
+def read_stored_calibration(path: Path) -> StoredCalibration:
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{path}: written by a newer smearscan. Upgrade, or calibrate again.")
+        return StoredCalibration.model_validate(content, context={"folder": path.parent})
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
+        raise InputError(f"{path}: damaged ({cause}). Delete it and run `smearscan calibrate`.") from None

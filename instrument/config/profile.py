@@ -1,0 +1,131 @@
+"""A hardware profile: which devices a rig has, and what they can do."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+import smearscan.hw_profiles
+from smearscan.analysis.errors import InputError
+from smearscan.analysis.yaml_files import Strict, Word, load_yaml_model
+from smearscan.instrument.config.calibration import (
+    Bench,
+    Calibration,
+    read_stored_calibration,
+    stored_calibration_path,
+)
+from smearscan.instrument.config.values import ExistingPath, Span
+
+BUILT_IN_FOLDER = Path(smearscan.hw_profiles.__file__).parent
+
+StageDriver = Word[Literal["micro-manager", "simulated", "grbl", "marlin", "asi", "prior", "sangaboard"]]
+
+
+class MicroManager(Strict):
+    config: ExistingPath
+    adapters: ExistingPath | None = None  # Micro-Manager's folder, where pymmcore-plus does not find it
+
+
+class CameraProfile(Strict):
+    driver: Word[Literal["micro-manager", "simulated", "opencv"]]
+    device: str | None = None  # its label in the .cfg, if not the Core's camera
+    bayer: Word[Literal["rggb", "grbg", "gbrg", "bggr"]] | None = None
+    bit_depth: int | None = Field(None, ge=8, le=16)  # if the adapter reports it wrongly
+    frames_per_s: float | None = Field(None, gt=0, le=1000)  # when streaming; absent if it cannot stream
+    stale_frames: int = Field(0, ge=0, le=10)  # snaps after a move that still show the old place
+    rolling_shutter_ms: float = Field(0, ge=0)
+
+
+class AxisProfile(Strict):
+    device: str | None = None  # its label in the .cfg, if not the Core's
+    port: str | None = None
+    baud: int | None = Field(None, gt=0)
+    speed_mm_s: float = Field(gt=0, le=500)
+    acceleration_mm_s2: float = Field(gt=0)
+
+
+class StageProfile(AxisProfile):
+    driver: StageDriver
+    x_mm: Span = (0, 75)  # travel, in slide coordinates
+    y_mm: Span = (0, 25)
+    tolerance_um: float = Field(3, gt=0)  # between a target and the position read back
+    speed_property: str | None = None  # the device property that sets the speed
+    speed_units_per_mm_s: float = Field(1, gt=0)  # that property's value for 1 mm/s
+    position_reads_per_s: float = Field(0, ge=0)  # while moving
+    # independent: Z takes new targets during an XY move. carried: moves queue, with X, Y and Z as one.
+    z_while_moving: Word[Literal["independent", "carried", "no"]] = "no"
+
+
+class FocusProfile(AxisProfile):
+    driver: StageDriver | None = None  # absent: Z is on the stage's controller
+    step_um: float = Field(0.1, gt=0)
+    tolerance_um: float = Field(1, gt=0)
+    working_distance_um: float = Field(130, ge=50)
+
+
+class LampProfile(Strict):
+    device: str  # a shutter's label in the .cfg, if not the Core's
+
+
+class TurretProfile(Strict):
+    device: str
+    oil_objective: str = "100x"  # state labels
+    survey_objective: str = "10x"
+    survey_dry: bool = False  # the survey objective must not meet oil
+
+
+class Profile(Strict):
+    name: str = ""
+    micro_manager: MicroManager | None = None
+    camera: CameraProfile
+    stage: StageProfile
+    focus: FocusProfile
+    lamp: LampProfile | None = None
+    turret: TurretProfile | None = None
+    bench: Bench | None = None
+    calibration: Calibration | None = None
+    simulator: dict[str, Any] | None = None  # the true values, which only the simulator reads
+
+    @property
+    def focus_driver(self) -> str:
+        return self.focus.driver or self.stage.driver
+
+    @property
+    def simulated(self) -> bool:
+        return self.simulator is not None
+
+    @model_validator(mode="after")
+    def _drivers_have_their_sections(self) -> Self:
+        drivers = {self.camera.driver, self.stage.driver, self.focus_driver}
+        if "micro-manager" in drivers and self.micro_manager is None:
+            raise ValueError("uses the micro-manager driver. Add `micro_manager: {config: YOUR.cfg}`.")
+        if "simulated" in drivers and not self.simulated:
+            raise ValueError("uses the simulated driver. Add a `simulator` section, as in sim-bench.")
+        return self
+
+
+def built_in_profiles() -> list[str]:
+    return sorted(path.stem for path in BUILT_IN_FOLDER.glob("*.yaml"))
+
+
+def find_profile(name_or_path: str, folder: Path = Path()) -> Path:
+    if name_or_path.strip().lower() in built_in_profiles():
+        return BUILT_IN_FOLDER / f"{name_or_path.strip().lower()}.yaml"
+    path = folder / Path(name_or_path.replace("\\", "/")).expanduser()
+    if not path.is_file():
+        raise InputError(
+            f"{name_or_path!r} is neither a built-in profile ({', '.join(built_in_profiles())}) "
+            f"nor a file at {path.absolute()}."
+        )
+    return path.resolve()
+
+
+def load_profile(path: Path) -> Profile:
+    """The profile, with what `smearscan calibrate` stored beside it in place of typed values."""
+    profile = load_yaml_model(path, Profile)
+    update: dict[str, Any] = {"name": profile.name or path.stem}
+    if (stored_path := stored_calibration_path(path)).exists():
+        stored = read_stored_calibration(stored_path)
+        update["bench"] = stored.bench or profile.bench
+        update["calibration"] = stored.calibration or profile.calibration
+    return profile.model_copy(update=update)

@@ -1,0 +1,105 @@
+"""A protocol: what to count, where, how, and on which rig."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, ValidationInfo, field_validator, model_validator
+
+from smearscan.analysis.yaml_files import Strict, Word
+from smearscan.instrument.config.values import ExistingPath, Span, beside_file
+
+MAX_COUNT = 10_000
+METHOD_NAMES = ("network", "gram-schmidt", "ict")
+
+Search = Word[Literal["auto", "tile", "sweep", "survey"]]
+MixLabel = Literal[
+    "neutrophil", "lymphocyte", "monocyte", "eosinophil", "basophil", "immature_granulocyte", "blast", "nrbc"
+]
+FaultKind = Literal[
+    "camera_dead",
+    "frozen_frames",
+    "dropped_frames",
+    "lamp_out",
+    "stage_stuck",
+    "lost_steps",
+    "limit_switch",
+    "serial_garbage",
+    "cable_unplugged",
+    "controller_reset",
+    "lost_oil",
+    "bubble",
+    "focus_jump",
+    "thick_slide",
+    "full_disk",
+]
+
+
+class Area(Strict):
+    x_mm: Span
+    y_mm: Span
+
+
+class Mosaic(Strict):
+    image: ExistingPath
+    um_per_px: float = Field(gt=0, le=2)
+
+
+class Fault(Strict):
+    kind: Word[FaultKind]
+    at_s: float = Field(0, ge=0)
+    for_s: float | None = Field(None, gt=0)
+
+
+class Simulation(Strict):
+    seed: int = Field(1, ge=0, lt=2**63)
+    leukocytes_per_mm2: float = Field(10, ge=0, le=500)
+    mix: dict[MixLabel, NonNegativeFloat] | None = None
+    cells: ExistingPath | None = None
+    mosaic: Mosaic | None = None
+    film_offset_mm: float = Field(0, ge=-30, le=30)
+    reversed: bool = False
+    blank: bool = False
+    tilt_um_per_mm: float | None = Field(None, ge=0, le=20)
+    clock: Word[Literal["computing", "hardware", "real"]] = "computing"
+    faults: tuple[Fault, ...] = ()
+
+    @field_validator("mix")
+    @classmethod
+    def _some_cells(cls, mix: dict[str, float] | None) -> dict[str, float] | None:
+        if mix is not None and not any(mix.values()):
+            raise ValueError("needs a share above 0. For a film with no cells, set leukocytes_per_mm2: 0.")
+        return mix
+
+    @model_validator(mode="after")
+    def _one_kind_of_film(self) -> Self:
+        if self.mosaic and (self.cells or self.mix):
+            raise ValueError("has a `mosaic`, which brings its own cells. Remove `cells` and `mix`.")
+        return self
+
+
+class Protocol(Strict):
+    name: str = "Differential"
+    hardware: str
+    count: int = Field(100, ge=1, le=MAX_COUNT)
+    search: Search = "auto"
+    area: Area | None = None  # None finds the monolayer
+    method: str = "network"
+    max_minutes: float = Field(20, gt=0, le=24 * 60)
+    simulation: Simulation | None = None
+
+    @field_validator("area", mode="before")
+    @classmethod
+    def _auto_area(cls, area: Any) -> Any:
+        if not isinstance(area, str):
+            return area
+        if area.strip().lower() != "auto":
+            raise ValueError("should be auto, or a rectangle such as {x_mm: [45, 49], y_mm: [5, 20]}.")
+        return None
+
+    @field_validator("method")
+    @classmethod
+    def _method_or_model(cls, method: str, info: ValidationInfo) -> str:
+        if method.strip().lower() in METHOD_NAMES:
+            return method.strip().lower()
+        if not (folder := beside_file(method, info)).is_dir():
+            raise ValueError(f"should be {', '.join(METHOD_NAMES)} or a model's folder, not {method!r}.")
+        return str(folder)

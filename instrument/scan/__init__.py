@@ -1,0 +1,1 @@
+"""One slide, from connecting to the result."""
