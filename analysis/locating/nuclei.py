@@ -1,17 +1,28 @@
-"""Finds the nucleated cells in a frame."""
+"""Finds the nucleated cells in a frame: leukocytes, nucleated red cells and smudge cells."""
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
+from scipy.spatial import KDTree
 
 from smearscan.analysis.images import Image
-from smearscan.analysis.locating.flat_field import flatten, optical_density, reduce_image
+from smearscan.analysis.locating.flat_field import flatten, reduce_image
+from smearscan.analysis.locating.votes import DETECTOR_UM_PER_PX, cast_votes
+
+LEAST_SCORE = 0.4
+RADIUS_LIMITS_UM = (2.5, 14.0)
+SAME_CELL_RADII = 0.55  # two centres nearer than this share of their radii's sum are one cell
+TOUCHING_RADII = 1.05
+UNLIT_LEVEL = 30  # in a flattened image, in every colour: outside an eyepiece's field
+_RIM = np.exp(2j * np.pi * np.arange(12) / 12)
 
 
 @dataclass(frozen=True)
 class Detection:
-    """A nucleated cell. The centre and radius are the whole cell's; a cut cell's centre may be off the frame."""
+    """A nucleated cell. Centre and radius are the whole cell's, so a cut cell's centre may be off the frame.
+
+    `touching` means another nucleated cell. `score` runs up to 1 with the detector's certainty.
+    """
 
     x_px: float
     y_px: float
@@ -21,19 +32,52 @@ class Detection:
     score: float = 1.0
 
 
+def _elect(votes: np.ndarray) -> np.ndarray:
+    """One row for each cluster of votes: its best score, and its weighted centre and radius."""
+    score, centre, radius = votes[:, 0], votes[:, 1:3], votes[:, 3]
+    tree = KDTree(centre)
+    free = np.ones(len(votes), bool)
+    cells = []
+    for best in np.argsort(-score, kind="stable"):
+        if free[best]:
+            near = np.array(tree.query_ball_point(centre[best], 2 * RADIUS_LIMITS_UM[1] * SAME_CELL_RADII))
+            distance = np.hypot(*(centre[near] - centre[best]).T)
+            same = near[free[near] & (distance < SAME_CELL_RADII * (radius[near] + radius[best]))]
+            free[same] = False
+            weight = score[same] ** 2
+            cells.append([score[best], *(weight @ votes[same, 1:] / weight.sum())])
+    return np.array(cells)
+
+
+def _cut(flat: Image, centre: np.ndarray, radius: np.ndarray) -> np.ndarray:
+    """Whether each cell reaches past the frame, or past the round field of an eyepiece."""
+    last = np.array(flat.shape[1::-1]) - 1
+    past_frame = np.minimum(centre, last - centre).min(axis=1) + 0.5 < radius
+    rim = (centre @ [1, 1j])[:, None] + (radius[:, None] + 1) * _RIM
+    around = flat[
+        rim.imag.round().astype(int).clip(0, last[1]), rim.real.round().astype(int).clip(0, last[0])
+    ]
+    return past_frame | (around.max(axis=2) < UNLIT_LEVEL).any(axis=1)
+
+
+def _touching(centre: np.ndarray, radius: np.ndarray) -> np.ndarray:
+    pairs = KDTree(centre).query_pairs(2 * TOUCHING_RADII * radius.max(), output_type="ndarray")
+    distance = np.hypot(*(centre[pairs[:, 0]] - centre[pairs[:, 1]]).T)
+    return np.isin(np.arange(len(centre)), pairs[distance < TOUCHING_RADII * radius[pairs].sum(axis=1)])
+
+
 def locate_cells(image: Image, um_per_px: float) -> list[Detection]:
-    density = optical_density(flatten(reduce_image(image, um_per_px, 1.0), 1.0))
-    violet = cv2.GaussianBlur(cv2.transform(density, np.array([[0.8, 1.0, -1.0]])), (0, 0), 1.0)
-    red_cells = np.percentile(violet[::2, ::2], 85 if violet.size > 1500 else 50)
-    nuclear = (violet > max(0.3, 2.0 * red_cells)).astype(np.uint8)
-    joined = cv2.morphologyEx(nuclear, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-    _, _, stats, centres = cv2.connectedComponentsWithStats(joined)
-    height, width = violet.shape
-    found = []
-    for area, (x, y) in zip(stats[1:, 4], centres[1:], strict=True):
-        if 20 <= area <= 600:
-            radius = float(np.sqrt(area / np.pi) + 1)
-            cut = bool(min(x, y, width - 1 - x, height - 1 - y) < radius)
-            x_px, y_px = (x + 0.5) * image.shape[1] / width - 0.5, (y + 0.5) * image.shape[0] / height - 0.5
-            found.append(Detection(float(x_px), float(y_px), radius, cut, False))
-    return found
+    """The cells of an RGB image of any size, stain and lighting, from top to bottom."""
+    flat = flatten(reduce_image(image, um_per_px, DETECTOR_UM_PER_PX), DETECTOR_UM_PER_PX)
+    if min(flat.shape[:2]) < 2 * RADIUS_LIMITS_UM[0]:
+        return []
+    votes = cast_votes(flat, LEAST_SCORE)
+    if not len(votes):
+        return []
+    votes[:, 3] = votes[:, 3].clip(*RADIUS_LIMITS_UM)
+    cells = _elect(votes)
+    cells = cells[np.lexsort((cells[:, 1], cells[:, 2]))]
+    score, centre, radius = cells[:, 0], cells[:, 1:3], cells[:, 3]
+    centre_px = (centre + 0.5) * np.divide(image.shape[1::-1], flat.shape[1::-1]) - 0.5
+    columns = (*centre_px.T, radius, _cut(flat, centre, radius), _touching(centre, radius), score)
+    return [Detection(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]

@@ -1,0 +1,68 @@
+"""Drawn things that are no cell, as patches of optical density to add to a scene."""
+
+import cv2
+import numpy as np
+from cutouts import FROM_CENTRE_UM, SIDE_PX, UM_PER_PX, Cutout
+
+GREY, BROWN, VIOLET, BLUE = np.array([[1, 1, 1], [0.7, 1, 1.25], [0.75, 1, 0.55], [1.05, 1, 0.55]])
+
+
+def _tinted(rng: np.random.Generator, depth: np.ndarray, *colours: np.ndarray) -> np.ndarray:
+    colour = rng.dirichlet(np.full(len(colours), 0.5)) @ np.array(colours) * rng.normal(1, 0.06, 3)
+    return (depth[..., None] * colour).astype(np.float32)
+
+
+def _lumps(rng: np.random.Generator, across: int) -> np.ndarray:
+    return cv2.resize(rng.normal(size=(across, across)), (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_CUBIC)
+
+
+def _scatter_px(rng: np.random.Generator, count: int, spread_um: float) -> np.ndarray:
+    offsets_um = rng.normal(size=(count, 2)) * spread_um * rng.uniform(0.5, 1.2, 2)
+    return SIDE_PX / 2 + offsets_um.clip(-10, 10) / UM_PER_PX
+
+
+def specks(rng: np.random.Generator) -> np.ndarray:
+    depth = np.zeros((SIDE_PX, SIDE_PX), np.float32)
+    largest_px, darkness = rng.integers(1, 6), rng.uniform(0.6, 2.6)
+    count = rng.integers(3, 15 + 90 // largest_px**2)
+    for x, y in _scatter_px(rng, count, rng.uniform(1.5, 5.5)).astype(int).tolist():
+        cv2.circle(depth, (x, y), int(rng.integers(largest_px + 1)), darkness * rng.uniform(0.5, 1), -1)
+    haze = cv2.GaussianBlur(depth, (0, 0), 3) * rng.uniform(0, 0.5)
+    return _tinted(rng, depth + haze, VIOLET, BLUE, GREY)
+
+
+def _ragged(rng: np.random.Generator, raggedness: float) -> np.ndarray:
+    edge = 1 - FROM_CENTRE_UM / rng.uniform(1.5, 8) + raggedness * (_lumps(rng, 6) + 0.7 * _lumps(rng, 16))
+    return np.clip(edge * rng.uniform(2, 8), 0, 1) * (FROM_CENTRE_UM < 12)
+
+
+def deposit(rng: np.random.Generator) -> np.ndarray:
+    depth = _ragged(rng, rng.uniform(0.35, 0.7)) * np.exp(0.5 * _lumps(rng, 20))
+    return _tinted(rng, depth * rng.uniform(0.5, 2.5), VIOLET, BLUE, GREY)
+
+
+def dirt(rng: np.random.Generator) -> np.ndarray:
+    return _tinted(rng, _ragged(rng, rng.uniform(0, 0.5)) * rng.uniform(0.4, 3), GREY, BROWN)
+
+
+def camera_dust(rng: np.random.Generator) -> np.ndarray:
+    ring = np.exp(-(((FROM_CENTRE_UM - max(0, rng.uniform(-2, 5))) / rng.uniform(1, 5)) ** 2))
+    return _tinted(rng, ring * rng.uniform(0.05, 0.7), GREY)
+
+
+def platelet_clump(rng: np.random.Generator, platelets: list[Cutout]) -> np.ndarray:
+    clump = np.zeros((SIDE_PX, SIDE_PX, 3), np.float32)
+    count = rng.integers(2, 18)
+    for place in _scatter_px(rng, count, np.sqrt(count) * rng.uniform(0.8, 1.3)):
+        platelet = platelets[rng.integers(len(platelets))]
+        scale = rng.uniform(1.0, 2.0) / platelet.radius_um
+        move = np.c_[np.eye(2) * scale, place - scale * platelet.centre_px]
+        alone = platelet.density * platelet.mask[..., None]
+        clump = np.maximum(clump, cv2.warpAffine(alone, move, (SIDE_PX, SIDE_PX)))
+    return clump * rng.uniform(0.6, 1.2)
+
+
+def draw_debris(rng: np.random.Generator, platelets: list[Cutout]) -> np.ndarray:
+    if rng.random() < 0.25:
+        return platelet_clump(rng, platelets)
+    return rng.choice([specks, specks, deposit, dirt, camera_dust])(rng)
