@@ -7,11 +7,24 @@ fields. `t_s` is the rig's clock, which runs on through a resume. File names are
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from smearscan.analysis.labels import ALL_LABELS
 
 FORMAT_VERSION = 1
 
 Status = Literal["complete", "short", "failed", "stopped"]
+
+
+def _known_label(label: str) -> str:
+    if label not in ALL_LABELS:
+        raise ValueError(f"'{label}' is not a label")
+    return label
+
+
+Label = Annotated[str, AfterValidator(_known_label)]
+# Runs are passed between labs, so a name in one must not lead out of its folder.
+FileName = Annotated[str, Field(pattern=r"^[\w-]+(/[\w-]+)*\.(jpg|png)$")]
 
 
 class Record(BaseModel):
@@ -84,7 +97,7 @@ class FieldKept(BaseEvent):
     kind: Literal["field"] = "field"
     x_um: float
     y_um: float
-    image: str
+    image: FileName
     um_per_px: float
     found_px: tuple[tuple[float, float], ...]
 
@@ -106,15 +119,15 @@ class CellRecorded(BaseEvent):
     y_um: float
     z_um: float | None
     source: str = ""
-    label: str
+    label: Label
     confidence: float
     probabilities: dict[str, float]
     review_reasons: tuple[str, ...]
     measurements: Measurements | None
-    image: str
+    image: FileName
     um_per_px: float
     outline_px: tuple[tuple[int, int], ...] = ()  # in `image`
-    field_image: str  # the cell among its neighbours
+    field_image: FileName  # the cell among its neighbours
     field_um_per_px: float
     field_px: tuple[float, float]  # the cell's centre in `field_image`
 

@@ -1,0 +1,67 @@
+"""The names in a run folder, and the locks that keep its writers apart."""
+
+import os
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+EVENTS_FILE = "events.jsonl"
+REVIEW_FILE = "review.jsonl"
+RESULT_FILE = "result.json"
+CELLS_FILE = "cells.csv"
+REPORT_FILE = "report.html"
+LOCKS_FOLDER = ".locks"
+
+
+def _lock(folder: Path, name: str, timeout_s: float) -> FileLock:
+    (folder / LOCKS_FOLDER).mkdir(exist_ok=True)
+    return FileLock(folder / LOCKS_FOLDER / name, timeout=timeout_s, thread_local=False)
+
+
+def results_lock(folder: Path) -> FileLock:
+    """Held briefly by whoever adds to the review or rewrites the results."""
+    return _lock(folder, "results", timeout_s=60)
+
+
+def claim_scan_lock(folder: Path) -> FileLock | None:
+    """The lock that a scan holds while it writes the event log, or None if a scan has it."""
+    lock = _lock(folder, "scan", timeout_s=0)
+    with _lock(folder, "probe", timeout_s=10):
+        return lock if _try_acquire(lock) else None
+
+
+def is_live(folder: Path) -> bool:
+    """Whether a scan is writing to the folder. The system frees the lock of a killed process."""
+    if not (folder / LOCKS_FOLDER).is_dir():
+        return False
+    try:
+        lock = _lock(folder, "scan", timeout_s=0)
+        # One at a time, or two readers would take each other for a scan.
+        with _lock(folder, "probe", timeout_s=10):
+            if not _try_acquire(lock):
+                return True
+            lock.release()
+    except OSError:  # a read-only archive
+        pass
+    return False
+
+
+def _try_acquire(lock: FileLock) -> bool:
+    try:
+        lock.acquire()
+    except Timeout:
+        return False
+    return True
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """Readers see the old file or the new one, never a part. Callers hold `results_lock`."""
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        with draft.open("wb") as file:
+            file.write(text.encode("utf-8"))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,66 @@
+"""The report's pictures of cells, by class."""
+
+import base64
+from dataclasses import dataclass
+
+import cv2
+
+from smearscan.analysis.errors import InputError
+from smearscan.analysis.images import read_image
+from smearscan.analysis.labels import ALL_LABELS
+from smearscan.analysis.record.differential import Result
+from smearscan.analysis.record.events import CellRecorded
+from smearscan.analysis.record.pictures import encode_jpeg
+from smearscan.analysis.record.run import Run
+from smearscan.analysis.record.wording import ABNORMAL_LABELS
+
+MAX_PICTURES = 500  # a 400-cell count is shown whole
+THUMBNAIL_PX = 160
+GALLERY_ORDER = tuple(dict.fromkeys((*ABNORMAL_LABELS, "unidentified", *ALL_LABELS)))
+
+
+@dataclass(frozen=True)
+class Gallery:
+    label: str
+    total: int
+    spares: int
+    pictures: list[tuple[CellRecorded, str]]  # each cell with its data URL, empty if the file is lost
+
+
+def cells_by_label(run: Run) -> dict[str, list[CellRecorded]]:
+    """In the order of review: abnormal classes first, and in each the flagged cells, least sure first."""
+    groups: dict[str, list[CellRecorded]] = {label: [] for label in GALLERY_ORDER}
+    for cell in sorted(run.cells, key=lambda cell: cell.confidence if cell.review_reasons else 2):
+        groups[run.label_of(cell)].append(cell)
+    return groups
+
+
+def galleries(run: Run, result: Result) -> list[Gallery]:
+    groups = cells_by_label(run)
+    limit = _limit_per_class([len(cells) for cells in groups.values()])
+    return [
+        Gallery(
+            label,
+            total=len(cells),
+            spares=sum(cell.id in result.spare_ids for cell in cells),
+            pictures=[(cell, _thumbnail(run, cell)) for cell in cells[:limit]],
+        )
+        for label, cells in groups.items()
+        if cells
+    ]
+
+
+def _limit_per_class(sizes: list[int]) -> int:
+    """The largest classes give up pictures first, so that rare cells are all shown."""
+    limits = range(MAX_PICTURES, 0, -1)
+    return next(limit for limit in limits if sum(min(size, limit) for size in sizes) <= MAX_PICTURES)
+
+
+def _thumbnail(run: Run, cell: CellRecorded) -> str:
+    try:
+        image = read_image(run.folder / cell.image)
+    except InputError:
+        return ""
+    if image.shape[0] > THUMBNAIL_PX:
+        image = cv2.resize(image, (THUMBNAIL_PX, THUMBNAIL_PX), interpolation=cv2.INTER_AREA)
+    return "data:image/jpeg;base64," + base64.b64encode(encode_jpeg(image, 85)).decode("ascii")

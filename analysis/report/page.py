@@ -1,0 +1,91 @@
+"""`report.html`. It depends on the run folder alone, so rebuilding a signed report gives the same page."""
+
+from collections import Counter
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from smearscan.analysis.images import CELL_WINDOW_UM
+from smearscan.analysis.record import wording
+from smearscan.analysis.record.differential import Result, is_assessed, result_of
+from smearscan.analysis.record.events import FaultNoticed
+from smearscan.analysis.record.files import REPORT_FILE, results_lock, write_atomically
+from smearscan.analysis.record.results import write_tables
+from smearscan.analysis.record.run import Run, read_run
+from smearscan.analysis.report.gallery import galleries
+from smearscan.analysis.report.sections import amendment_changes, measurements_by_class
+from smearscan.analysis.report.slide_map import slide_map
+
+
+def _moment(at: datetime) -> str:
+    return f"{at:%Y-%m-%d %H:%M} UTC{at:%z}".removesuffix("+0000")
+
+
+def _duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def _css_text(text: str) -> str:
+    """For a CSS string, which HTML escaping does not protect."""
+    return "".join(f"\\{ord(character):06x}" for character in text)
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(
+        heading=wording.heading_of,
+        name=wording.name_of,
+        whole=wording.whole_percent,
+        moment=_moment,
+        duration=_duration,
+        css_text=_css_text,
+    )
+    templates.globals.update(range_mark=wording.range_mark, disclaimer=wording.DISCLAIMER)
+    return templates
+
+
+def render_report(run: Run, result: Result) -> str:
+    counts = {label: share.count for label, share in result.differential.items()} | result.others
+    page = _templates().get_template("report.html")
+    return page.render(
+        run=run,
+        started=run.started,
+        review=run.review,
+        lab=run.review.lab,
+        result=result,
+        unassessed=[label for label, count in counts.items() if not is_assessed(run, label, count)],
+        corrected_count=sum(run.label_of(cell) != cell.label for cell in run.cells),
+        amendments=amendment_changes(run),
+        faults=Counter(fault.message for fault in run.of(FaultNoticed)).most_common(10),
+        source_count=len({cell.source for cell in run.cells}),
+        measurements=measurements_by_class(run, result),
+        map=slide_map(run),
+        galleries=galleries(run, result),
+        window_um=CELL_WINDOW_UM,
+    )
+
+
+def write_report(run: Run, result: Result) -> None:
+    write_atomically(run.folder / REPORT_FILE, render_report(run, result))
+
+
+def rebuild_results(folder: Path) -> tuple[Run, Result]:
+    """Writes the three result files again from the logs. A run that is being scanned is left alone."""
+    run = read_run(folder)
+    with results_lock(folder):
+        run.refresh()
+        result = result_of(run)
+        if result.status != "running":
+            write_tables(run, result)
+            write_report(run, result)
+    return run, result

@@ -1,0 +1,1 @@
+"""A person's corrections and signature, kept beside the machine's suggestions."""

@@ -1,0 +1,73 @@
+"""What the entries of a review add up to."""
+
+from dataclasses import dataclass, field
+
+from smearscan.analysis.review.entries import (
+    AmendmentOpened,
+    CellsSeen,
+    Entry,
+    FieldChecked,
+    LabCopied,
+    Reclassified,
+    Signed,
+    Undone,
+    WbcEntered,
+)
+from smearscan.analysis.review.lab import LabSettings
+
+
+@dataclass
+class Amendment:
+    opened: AmendmentOpened
+    replaces: Signed
+    corrections_before: dict[int, Reclassified]
+    wbc_before: WbcEntered | None
+
+
+@dataclass
+class ReviewState:
+    entries: list[Entry] = field(default_factory=list)
+    change_count: int = 0
+    lab: LabSettings = field(default_factory=LabSettings)
+    corrections: dict[int, Reclassified] = field(default_factory=dict)  # by cell id
+    seen_ids: set[int] = field(default_factory=set)
+    wbc: WbcEntered | None = None
+    missed_px: dict[int, tuple[tuple[float, float], ...]] = field(default_factory=dict)  # by checked field
+    signature: Signed | None = None  # None again while an amendment is open
+    amendments: list[Amendment] = field(default_factory=list)
+    _undo_stack: list[dict[int, Reclassified | None]] = field(default_factory=list)
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._undo_stack)
+
+    def apply(self, entry: Entry) -> None:
+        self.entries.append(entry)
+        # Looking at cells overwrites nothing, so it must not put another tab out of date.
+        if isinstance(entry, Reclassified | Undone | WbcEntered | FieldChecked | Signed | AmendmentOpened):
+            self.change_count += 1
+        match entry:
+            case LabCopied():
+                self.lab = entry.lab
+            case CellsSeen():
+                self.seen_ids.update(entry.cell_ids)
+            case Reclassified():
+                self._undo_stack.append({each: self.corrections.get(each) for each in entry.cell_ids})
+                self.corrections.update(dict.fromkeys(entry.cell_ids, entry))
+                self.seen_ids.update(entry.cell_ids)
+            case Undone() if self._undo_stack:
+                for cell_id, earlier in self._undo_stack.pop().items():
+                    if earlier:
+                        self.corrections[cell_id] = earlier
+                    else:
+                        del self.corrections[cell_id]
+            case WbcEntered():
+                self.wbc = None if entry.wbc_e9_per_l is None else entry
+            case FieldChecked():
+                self.missed_px[entry.field_index] = entry.missed_px
+            case Signed():
+                self.signature = entry
+                self._undo_stack.clear()
+            case AmendmentOpened() if self.signature:
+                self.amendments.append(Amendment(entry, self.signature, dict(self.corrections), self.wbc))
+                self.signature = None

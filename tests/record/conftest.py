@@ -1,0 +1,76 @@
+import cv2
+import numpy as np
+import pytest
+
+from smearscan.analysis.labels import ALL_LABELS
+from smearscan.analysis.methods.base import MASK_CYTOPLASM, MASK_NUCLEUS, Method, Recognition
+from smearscan.analysis.record.recorder import RunRecorder, started_event
+
+UM_PER_PX = 0.4
+
+
+class ScriptedMethod(Method):
+    """Gives the label that the test names next. One ending in "?" is doubtful."""
+
+    name = "scripted"
+    model_hash = "0123456789abcdef"
+
+    def __init__(self, known_labels=ALL_LABELS, flags=()):
+        self.known_labels = known_labels
+        self.flags = list(flags)
+        self.observed = []
+        self.next_label = "neutrophil"
+
+    def observe(self, cells, um_per_px):
+        self.observed.extend(cells)
+
+    def slide_flags(self):
+        return self.flags
+
+    def recognise(self, cells, um_per_px):
+        label = self.next_label.rstrip("?")
+        confidence, reasons = (0.5, ("low confidence",)) if "?" in self.next_label else (0.95, ())
+        return [Recognition(label, confidence, {label: confidence}, reasons) for _ in cells]
+
+    def segment(self, cell, um_per_px):
+        green = cell[..., 1]
+        return np.select([green < 100, green < 200], [MASK_NUCLEUS, MASK_CYTOPLASM]).astype(np.uint8)
+
+
+class Bench:
+    """Records runs of one drawn cell, 12 um wide with a 6 um nucleus, under any labels."""
+
+    Method = ScriptedMethod
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.method = ScriptedMethod()
+        self.frame = np.full((120, 160, 3), (240, 230, 235), np.uint8)
+        cv2.circle(self.frame, (80, 60), 15, (200, 170, 210), -1)
+        cv2.circle(self.frame, (80, 60), 7, (90, 40, 140), -1)
+
+    def create(self, target=10, sample="S-1", origin="microscope", on_event=None):
+        started = started_event(
+            name="Routine", sample=sample, origin=origin, target_count=target, method=self.method
+        )
+        return RunRecorder.create(self.folder, started, self.method, on_event)
+
+    def reopen(self):
+        return RunRecorder.reopen(self.folder, self.method)
+
+    def add(self, recorder, labels, **options):
+        for label in labels:
+            self.method.next_label = label
+            number = len(recorder.run.cells) + 1
+            place = {"x_um": 46000 + 10 * number, "y_um": 5000 + 100 * number, "z_um": -1.5}
+            recorder.add_cell(self.frame, 80, 60, UM_PER_PX, t_s=number, **place, **options)
+
+    def scan(self, labels, status="complete", reason="", **options):
+        with self.create(**options) as recorder:
+            self.add(recorder, labels)
+            return recorder.finish(len(labels) + 1, status, reason)
+
+
+@pytest.fixture
+def bench(tmp_path):
+    return Bench(tmp_path / "Läufe" / "run")
