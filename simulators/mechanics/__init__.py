@@ -1,0 +1,1 @@
+"""How the stage and the focus drive move."""

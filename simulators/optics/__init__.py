@@ -1,0 +1,1 @@
+"""From the slide to a camera frame."""

@@ -1,0 +1,219 @@
+"""Draws what the camera sees.
+
+The film is drawn on the coarsest grid that its blur allows, and enlarged in stages. Each nucleated cell has its
+own focus, so it is blurred by itself and painted in at the coarsest stage that can show it. Resampling blurs
+too; that much is taken off each kernel, so that sharpness does not jump where the grid changes.
+"""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from smearscan.simulators.optics.blur import Blur, blur_of, blurred, reach_px
+from smearscan.simulators.optics.sensor import Sensor
+from smearscan.simulators.optics.view import View
+from smearscan.simulators.slide.brush import UM_PER_PX as PICTURE_UM_PER_PX
+from smearscan.simulators.slide.canvas import CLEAR, Box, grown
+from smearscan.simulators.slide.scene import Scene
+from smearscan.simulators.spec import CameraSpec
+
+_COARSEST = 128  # camera pixels to one of the grid's
+_SIGMA_PER_PX = 1.1  # a grid serves once the blur is this wide on it
+_LONGEST_SMEAR_UM = 100.0
+_PICTURE_REACH_UM = 19.0
+_FOCUS_STEP_UM = 0.2  # a tilted field is blurred in blocks that differ by about this much
+_MOST_BLOCKS = 4
+_OWN_PIXEL_UM2 = 0.2**2 / 4  # what the finest film has from resampling even in focus
+_LOST_OIL_LIGHT = 0.7
+_WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+
+
+class Grid(NamedTuple):
+    """Pixels over the camera's field, `shrink` times as large as the camera's."""
+
+    shrink: int
+    um_per_px: float
+    width: int
+    height: int
+    axes: np.ndarray  # 2×2: the slide's µm for a step right, and for a step down
+    origin_um: np.ndarray  # the slide point at the centre of the first pixel
+
+    def to_slide(self, column: float, row: float) -> np.ndarray:
+        return self.origin_um + self.axes @ (column, row)
+
+    def box(self, margin_px: float) -> Box:
+        columns, rows = (-margin_px, self.width + margin_px), (-margin_px, self.height + margin_px)
+        corners = np.array([self.to_slide(column, row) for column in columns for row in rows])
+        (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0)
+        return left, top, right, bottom
+
+    def sample(
+        self,
+        image: np.ndarray,
+        corner_um: np.ndarray,
+        um_per_px: float,
+        window: tuple[int, int, int, int],
+        fill: int,
+    ) -> np.ndarray:
+        """A window (column, row, width, height) on an image that lies square on the slide."""
+        shift = (self.to_slide(*window[:2]) - corner_um) / um_per_px - 0.5
+        matrix = np.column_stack([self.axes / um_per_px, shift])
+        return cv2.warpAffine(image, matrix, window[2:], flags=_WARP, borderValue=(fill,) * 3)
+
+
+class Renderer:
+    def __init__(self, scene: Scene, camera: CameraSpec, seed: int) -> None:
+        self._scene, self._camera = scene, camera
+        self._sensor = Sensor(camera.width_px, camera.height_px, seed)
+        angle = math.radians(camera.rotation_deg)
+        turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
+        self._directions = turn @ np.diag([1, -1 if camera.mirrored else 1])
+
+    def render(self, view: View, out: np.ndarray | None = None) -> np.ndarray:
+        """An 8-bit RGB frame."""
+        if out is None:
+            out = np.empty((self._camera.height_px, self._camera.width_px, 3), np.uint8)
+        light = view.light * (_LOST_OIL_LIGHT if view.lost_oil and view.objective == "100x" else 1)
+        if light <= 0:
+            out[:] = 0
+            self._sensor.read_out(out, out)
+            return out
+        across, down = np.minimum(np.abs(self._directions.T @ view.smear_um), _LONGEST_SMEAR_UM).tolist()
+        smear_um = (across, down)
+        full, half = self._grid(view, 1), self._grid(view, 2)
+        blur = self._film_blur(view, view.x_um, view.y_um)
+        coarse = self._grid(view, max(_shrink_for(blur, full.um_per_px), 2))
+        cells = self._cells_by_stage(view, full, coarse, blur, smear_um)
+
+        image = self._film(view, coarse, blur, smear_um)
+        self._paint(image, coarse, cells.get(coarse.shrink, []), smear_um)
+        if coarse.shrink > 2:
+            image = _enlarged(image, coarse, half)
+            self._paint(image, half, cells.get(2, []), smear_um)
+        # Too much light must clip after the cells are in, or they would stay dark.
+        self._sensor.shade(image, min(light, 1.0), view.bubble)
+        exact = (full.width, full.height) == (2 * half.width, 2 * half.height)
+        image = cv2.resize(image, (2 * half.width, 2 * half.height), out if exact else None)
+        image = image[: full.height, : full.width]
+        self._paint(image, full, cells.get(1, []), smear_um)
+        self._sensor.read_out(image, out, boost=max(light, 1.0))
+        return out
+
+    def _grid(self, view: View, shrink: int) -> Grid:
+        camera = self._camera
+        um_per_px = camera.um_per_px * (10 if view.objective == "10x" else 1)
+        axes = self._directions * um_per_px
+        axes[:, 1] += np.asarray(view.skew_um) / camera.height_px
+        first = (shrink - np.array([camera.width_px, camera.height_px])) / 2
+        width, height = math.ceil(camera.width_px / shrink), math.ceil(camera.height_px / shrink)
+        return Grid(
+            shrink, um_per_px * shrink, width, height, axes * shrink, (view.x_um, view.y_um) + axes @ first
+        )
+
+    def _film_blur(self, view: View, x_um: float, y_um: float) -> Blur:
+        return blur_of(view, view.plane_um - float(self._scene.surface(x_um, y_um)))
+
+    def _film(self, view: View, grid: Grid, blur: Blur, smear_um: tuple[float, float]) -> np.ndarray:
+        blocks = (
+            self._blocks(view, grid)
+            if grid.shrink <= 4
+            else [(slice(0, grid.height), slice(0, grid.width), blur)]
+        )
+        margin = max(reach_px(blur, grid.um_per_px, max(smear_um)) for _, _, blur in blocks)
+        canvas = self._scene.background(grid.box(margin + 2), grid.um_per_px)
+        window = (-margin, -margin, grid.width + 2 * margin, grid.height + 2 * margin)
+        sharp = grid.sample(
+            canvas.image, np.array([canvas.left_um, canvas.top_um]), canvas.um_per_px, window, CLEAR
+        )
+        already_um2 = max(canvas.um_per_px**2 / 4 - _OWN_PIXEL_UM2, 0.0)
+        image = np.empty((grid.height, grid.width, 3), np.uint8)
+        for rows, columns, blur in blocks:
+            piece = sharp[rows.start : rows.stop + 2 * margin, columns.start : columns.stop + 2 * margin]
+            piece = blurred(piece, blur, grid.um_per_px, already_um2, smear_um)
+            image[rows, columns] = piece[margin:-margin, margin:-margin]
+        return image
+
+    def _blocks(self, view: View, grid: Grid) -> list[tuple[slice, slice, Blur]]:
+        corners = np.array([grid.to_slide(0, 0), grid.to_slide(0, grid.height), grid.to_slide(grid.width, 0)])
+        heights_um = self._scene.surface(*corners.T)
+        spans = []
+        for size, rise_um in zip(
+            (grid.height, grid.width), np.abs(heights_um[1:] - heights_um[0]), strict=True
+        ):
+            count = 1 if view.objective == "10x" else min(1 + int(rise_um / _FOCUS_STEP_UM), _MOST_BLOCKS)
+            spans.append([slice(size * i // count, size * (i + 1) // count) for i in range(count)])
+        return [
+            (rows, columns, self._film_blur(view, *grid.to_slide(_middle(columns), _middle(rows))))
+            for rows in spans[0]
+            for columns in spans[1]
+        ]
+
+    def _cells_by_stage(
+        self, view: View, full: Grid, coarse: Grid, blur: Blur, smear_um: tuple[float, float]
+    ) -> dict[int, list[tuple[int, Blur]]]:
+        cells = self._scene.population
+        reach_um = _PICTURE_REACH_UM + 2.5 * blur.sigma_um + max(smear_um) / 2
+        stages: dict[int, list[tuple[int, Blur]]] = {}
+        for index in cells.within(*grown(full.box(0), reach_um)).tolist():
+            own = blur_of(view, view.plane_um - float(cells.z_um[index]))
+            allowed = _shrink_for(own, full.um_per_px)
+            shrink = coarse.shrink if allowed >= coarse.shrink or allowed > 4 else min(allowed, 2)
+            stages.setdefault(shrink, []).append((index, own))
+        return stages
+
+    def _paint(
+        self, image: np.ndarray, grid: Grid, cells: list[tuple[int, Blur]], smear_um: tuple[float, float]
+    ) -> None:
+        for index, blur in cells:
+            picture, px_um = self._scene.picture(index), PICTURE_UM_PER_PX
+            half_um = len(picture) * px_um / 2
+            centre_um = np.array([self._scene.population.x_um[index], self._scene.population.y_um[index]])
+            while px_um * 1.5 < grid.um_per_px:
+                picture = cv2.copyMakeBorder(
+                    picture, *(0, len(picture) % 2) * 2, cv2.BORDER_CONSTANT, value=(255,) * 3
+                )
+                picture, px_um = (
+                    cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA),
+                    2 * px_um,
+                )
+            to_grid = np.linalg.inv(grid.axes)
+            margin = reach_px(blur, grid.um_per_px, max(smear_um)) + 1
+            reach = np.abs(to_grid).sum(axis=1) * half_um + margin
+            centre = to_grid @ (centre_um - grid.origin_um)
+            (left, top), (right, bottom) = (
+                np.floor(centre - reach).astype(int),
+                np.ceil(centre + reach).astype(int),
+            )
+            rows, columns = (
+                slice(max(top, 0), min(bottom, grid.height)),
+                slice(max(left, 0), min(right, grid.width)),
+            )
+            if rows.start >= rows.stop or columns.start >= columns.stop:
+                continue
+            window = (int(left), int(top), int(right - left), int(bottom - top))
+            patch = grid.sample(picture, centre_um - half_um, px_um, window, 255)
+            already_um2 = (px_um**2 - PICTURE_UM_PER_PX**2) / 4 + (grid.shrink > 1) * _last_doubling_um2(grid)
+            patch = blurred(patch.astype(np.float32), blur, grid.um_per_px, already_um2, smear_um)
+            patch = patch[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
+            image[rows, columns] = cv2.multiply(image[rows, columns], patch, scale=1 / 255, dtype=cv2.CV_8U)
+
+
+def _middle(span: slice) -> float:
+    return (span.start + span.stop) / 2
+
+
+def _shrink_for(blur: Blur, um_per_px: float) -> int:
+    fits = blur.sigma_um / _SIGMA_PER_PX / um_per_px
+    return min(2 ** math.floor(math.log2(max(fits, 1))), _COARSEST)
+
+
+def _last_doubling_um2(grid: Grid) -> float:
+    return 0.75 * (grid.um_per_px / grid.shrink) ** 2
+
+
+def _enlarged(image: np.ndarray, coarse: Grid, fine: Grid) -> np.ndarray:
+    factor = coarse.shrink // fine.shrink
+    image = cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_CUBIC)
+    return image[: fine.height, : fine.width]

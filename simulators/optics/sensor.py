@@ -1,0 +1,83 @@
+"""What the lamp and the camera add: colour cast, vignetting, dust and noise."""
+
+import math
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from smearscan.simulators.seeds import stream
+from smearscan.simulators.slide.canvas import CLEAR
+
+WELL_LIT = 220.0
+
+_UNIT = 200  # stands for a gain of 1 in an 8-bit map
+_VIGNETTING = 0.14  # the light lost in the corners
+# Shot noise grows as the root of the signal; a fixed and a proportional part follow that within a fifth.
+_FIXED_NOISE = 1.0
+_PROPORTIONAL_NOISE = 0.0085
+_NOISE_OFFSET = 5
+_SPARE_PX = 256
+_DUST_PER_MEGAPIXEL = 4
+
+
+@lru_cache(2)
+def _noise_banks(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Fresh noise would cost more than the rest of a frame, so each frame takes a window on these."""
+    rng = np.random.default_rng(0)
+    normal = np.sort(rng.standard_normal(256 * 400)).reshape(256, 400).mean(axis=1)
+    shape = (height + _SPARE_PX, width + _SPARE_PX, 3)
+    banks = []
+    for centre, size in ((_UNIT, _UNIT * _PROPORTIONAL_NOISE), (_NOISE_OFFSET, _FIXED_NOISE)):
+        uniform = np.frombuffer(rng.bytes(math.prod(shape)), np.uint8).reshape(shape)
+        banks.append(cv2.LUT(uniform, np.rint(centre + size * normal).astype(np.uint8)))
+    return banks[0], banks[1]
+
+
+class Sensor:
+    def __init__(self, width_px: int, height_px: int, seed: int) -> None:
+        self._rng = stream(seed, "sensor noise")
+        self._banks = _noise_banks(height_px, width_px)
+        # Shading is smooth, so it is applied before the last doubling of the image.
+        y, x = np.indices((math.ceil(height_px / 2), math.ceil(width_px / 2)), dtype=np.float32)
+        x, y = x - x.mean(), y - y.mean()
+        self._radius = np.hypot(x - 0.2 * x.max(), y + 0.15 * y.max()) / np.hypot(x.max(), y.max())
+        falloff = 1 - _VIGNETTING * (x * x + y * y) / (x.max() ** 2 + y.max() ** 2)
+        balance = stream(seed, "white balance").uniform((0.96, 0.96, 0.89), (1.04, 1.0, 1.04)) / 0.98
+        shading = (falloff * _dust(x.shape))[..., None] * (balance * _UNIT).astype(np.float32)
+        # Dithered, so that 8 bits leave no contour lines.
+        self._shading = (shading + stream(0, "dither").random(shading.shape, dtype=np.float32)).astype(
+            np.uint8
+        )
+
+    def shade(self, half_size: np.ndarray, light: float, bubble: bool) -> None:
+        """In place, from transmittance to grey levels."""
+        cv2.multiply(half_size, self._shading, half_size, light * WELL_LIT / CLEAR / _UNIT)
+        if bubble:
+            shadow = 0.85 - 0.65 * np.exp(-(((self._radius - 0.55) / 0.16) ** 2))
+            cv2.multiply(half_size, cv2.merge([(shadow * 255).astype(np.uint8)] * 3), half_size, 1 / 255)
+
+    def read_out(self, image: np.ndarray, out: np.ndarray, boost: float = 1.0) -> None:
+        height, width = out.shape[:2]
+        proportional, fixed = (
+            bank[row : row + height, column : column + width]
+            for bank, (row, column) in zip(self._banks, self._rng.integers(0, _SPARE_PX, (2, 2)), strict=True)
+        )
+        cv2.multiply(image, proportional, out, boost / _UNIT)
+        cv2.addWeighted(out, 1, fixed, 1, -_NOISE_OFFSET, out)
+
+
+def _dust(shape: tuple[int, ...]) -> np.ndarray:
+    """The same specks on every slide: most are soft shadows, and a few lie sharp on the sensor's window."""
+    rng = stream(0, "dust")
+    clear = np.ones(shape, np.float32)
+    for index in range(2 + round(_DUST_PER_MEGAPIXEL * 4 * clear.size / 1e6)):
+        radius, depth = (
+            (rng.uniform(1.5, 3), 0.4) if index % 3 == 0 else (rng.uniform(6, 18), rng.uniform(0.04, 0.12))
+        )
+        row, column = rng.integers(0, shape)
+        rows, columns = np.ogrid[
+            max(row - 40, 0) : min(row + 40, shape[0]), max(column - 40, 0) : min(column + 40, shape[1])
+        ]
+        clear[rows, columns] *= 1 - depth * np.exp(-((np.hypot(rows - row, columns - column) / radius) ** 4))
+    return clear

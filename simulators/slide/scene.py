@@ -1,0 +1,79 @@
+"""Everything on one slide."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from smearscan.simulators.seeds import stream
+from smearscan.simulators.slide import drawn_cells, real_cells
+from smearscan.simulators.slide.canvas import Box, Canvas, grown
+from smearscan.simulators.slide.film import Film, Zone
+from smearscan.simulators.slide.mosaic import Mosaic
+from smearscan.simulators.slide.population import LABELS, NOT_NUCLEATED, populate
+from smearscan.simulators.slide.red_cells import RedCells
+from smearscan.simulators.slide.stain import Stain
+from smearscan.simulators.slide.surface import FocusSurface
+from smearscan.simulators.spec import DEFAULT_MIX, SLIDE_UM, SlideSpec
+
+_KEPT_PICTURES = 400
+_SPARE_UM = 1.0
+
+
+class Scene:
+    def __init__(self, spec: SlideSpec) -> None:
+        self._seed = spec.seed
+        mix = spec.mix or DEFAULT_MIX
+        needed = [label for label in mix if mix[label] > 0]
+        self._photographs = real_cells.find_images(spec.cells, needed) if spec.cells else {}
+        self._mosaic = Mosaic(spec.mosaic) if spec.mosaic else None
+        self._stain = Stain(spec.seed)
+        self.film = Film(spec)
+        self.surface = FocusSurface(spec)
+        self.population = populate(spec, self.film, self.surface)
+        self._background = self._mosaic or RedCells(spec.seed, self.film, self._stain, self.population)
+        self._last: tuple[Box, float, Canvas] | None = None
+        self.picture = lru_cache(_KEPT_PICTURES)(self._picture)
+
+    @property
+    def middle_um(self) -> tuple[float, float]:
+        left, top, right, bottom = self._mosaic.box if self._mosaic else (0, 0, *SLIDE_UM)
+        return min((left + right) / 2, SLIDE_UM[0]), min((top + bottom) / 2, SLIDE_UM[1])
+
+    def zone(self, x_um: float, y_um: float) -> Zone:
+        if self._mosaic:
+            return "monolayer" if _holds(self._mosaic.box, (x_um, y_um, x_um, y_um)) else "glass"
+        return self.film.zone(x_um, y_um)
+
+    def background(self, box: Box, um_per_px: float) -> Canvas:
+        """All that shares the film's focus. The last piece is kept: focusing asks for it again and again."""
+        if not (self._last and self._last[1] == um_per_px and _holds(self._last[0], box)):
+            box = grown(box, _SPARE_UM)
+            self._last = (box, um_per_px, self._background.canvas(box, um_per_px))
+        return self._last[2]
+
+    def nucleated_cells(self) -> list[tuple[str, float, float, float]]:
+        """Label, X, Y and best focus."""
+        cells = self.population
+        columns = (cells.label, cells.x_um, cells.y_um, cells.z_um)
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        return [(LABELS[label], x, y, z) for label, x, y, z in rows if LABELS[label] not in NOT_NUCLEATED]
+
+    def _picture(self, index: int) -> np.ndarray:
+        """One member of the population in focus: 8-bit transmittance at 0.1 µm/px, centred on a square."""
+        cells = self.population
+        label, rng = LABELS[cells.label[index]], stream(self._seed, "cell", index)
+        thickness = float(cells.thickness[index])
+        if label in NOT_NUCLEATED or label not in self._photographs:
+            return self._stain.transmittance(
+                drawn_cells.draw(label, float(cells.radius_um[index]), thickness, rng)
+            )
+        paths = self._photographs[label]
+        absorbance = np.rot90(real_cells.cut_out(paths[rng.integers(len(paths))]), rng.integers(4))
+        picture = self._stain.transmittance(np.ascontiguousarray(absorbance))
+        size = 16 * round(np.interp(thickness, [1.15, 2.5], [16, 11]))
+        return cv2.resize(picture, (size, size), interpolation=cv2.INTER_AREA)
+
+
+def _holds(outer: Box, inner: Box) -> bool:
+    return outer[0] <= inner[0] and outer[1] <= inner[1] and inner[2] <= outer[2] and inner[3] <= outer[3]

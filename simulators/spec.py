@@ -1,0 +1,142 @@
+"""What a simulated rig really is, and what lies on its slide."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Positive = Annotated[float, Field(gt=0)]
+NotNegative = Annotated[float, Field(ge=0)]
+
+ClockMode = Literal["computing", "hardware", "real"]
+MixLabel = Literal[
+    "neutrophil", "lymphocyte", "monocyte", "eosinophil", "basophil", "immature_granulocyte", "blast", "nrbc"
+]
+FaultKind = Literal[
+    "camera_dead",
+    "frozen_frames",
+    "dropped_frames",
+    "lamp_out",
+    "stage_stuck",
+    "lost_steps",
+    "limit_switch",
+    "lost_oil",
+    "bubble",
+    "focus_jump",
+    "thick_slide",
+    "serial_garbage",
+    "cable_unplugged",
+    "controller_reset",
+    "full_disk",
+]
+
+DEFAULT_MIX: dict[MixLabel, float] = {
+    "neutrophil": 60,
+    "lymphocyte": 30,
+    "monocyte": 6,
+    "eosinophil": 3,
+    "basophil": 1,
+}
+SLIDE_UM = (75_000.0, 25_000.0)
+Z_TRAVEL_UM = (-2000.0, 2000.0)
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class CameraSpec(Spec):
+    width_px: int = Field(1920, ge=64, le=4096)
+    height_px: int = Field(1200, ge=64, le=4096)
+    um_per_px: float = Field(0.1, ge=0.04, le=0.3)  # at 100×
+    rotation_deg: float = 0.7
+    mirrored: bool = False
+    snap_ms: Positive = 30  # at the well-lit exposure, which it includes
+    frames_per_s: float = Field(40, gt=0, le=500)
+    well_lit_exposure_ms: Positive = 0.2
+    latency_ms: NotNegative = 25
+    latency_jitter_ms: NotNegative = 3  # RMS
+    stale_frame_after_move: bool = False
+    rolling_shutter_ms: NotNegative = 0
+    flicker: float = Field(0, ge=0, le=0.2)  # RMS, as a fraction of the lamp's brightness
+
+
+class XYSpec(Spec):
+    speed_mm_s: Positive = 7
+    acceleration_mm_s2: Positive = 100
+    settle_ms: NotNegative = 50
+    backlash_um: NotNegative = 1
+    repeatability_um: NotNegative = 0.7  # RMS, on each axis
+
+
+class ZSpec(Spec):
+    speed_mm_s: Positive = 1
+    acceleration_mm_s2: Positive = 20
+    settle_ms: NotNegative = 20
+    backlash_um: NotNegative = 0.3
+    step_um: Positive = 0.05
+
+
+class TurretSpec(Spec):
+    change_s: Positive = 1.5
+    offset_x_um: float = 32
+    offset_y_um: float = -24
+    offset_z_um: float = -15
+
+
+class RigSpec(Spec):
+    """A rig's true values: the `simulator` section of a profile. The defaults are those of sim-bench."""
+
+    camera: CameraSpec = CameraSpec()
+    xy: XYSpec = XYSpec()
+    z: ZSpec = ZSpec()
+    command_ms: NotNegative = 2
+    queues_moves: bool = False  # X, Y and Z move as one, and each move waits for the one before
+    readbacks_per_s: Positive | None = None  # how often the position refreshes in motion; None is live
+    working_distance_um: Positive = 150
+    turret: TurretSpec | None = None
+
+
+class FaultSpec(Spec):
+    """Left out, `for_s` is the kind's natural duration; None makes the fault last."""
+
+    kind: FaultKind
+    at_s: NotNegative = 0
+    for_s: Positive | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _natural_duration(cls, values: object) -> object:
+        if isinstance(values, dict) and "for_s" not in values:
+            passing = {"serial_garbage": 0.3, "dropped_frames": 1.0}
+            return {**values, "for_s": passing.get(str(values.get("kind")))}
+        return values
+
+
+class MosaicSpec(Spec):
+    image: Path
+    um_per_px: float = Field(ge=0.04, le=2)
+
+
+class SlideSpec(Spec):
+    """The `simulation` section of a protocol, with absolute paths."""
+
+    seed: int = Field(1, ge=0)
+    leukocytes_per_mm2: float = Field(10, ge=0, le=500)
+    mix: dict[MixLabel, NotNegative] | None = None
+    cells: Path | None = None
+    film_offset_mm: float = Field(0, ge=-30, le=30)
+    reversed: bool = False
+    clock: ClockMode = "computing"
+    mosaic: MosaicSpec | None = None
+    tilt_um_per_mm: float | None = Field(None, ge=0, le=50)
+    blank: bool = False
+    faults: tuple[FaultSpec, ...] = ()
+
+    @model_validator(mode="after")
+    def _is_one_slide(self) -> "SlideSpec":
+        if self.mix is not None and sum(self.mix.values()) <= 0:
+            raise ValueError("mix needs at least one label with a share above 0")
+        if self.mosaic is not None and (self.cells is not None or self.blank):
+            raise ValueError("a mosaic is the whole slide: leave out either mosaic, or cells and blank")
+        return self
