@@ -7,7 +7,7 @@ from typing import Literal
 
 from scipy.special import betaincinv
 
-from smearscan.analysis.labels import COUNTED_LABELS, FIVE_TYPES, TALLIED_LABELS
+from smearscan.analysis.labels import ALL_LABELS, COUNTED_LABELS, TALLIED_LABELS
 from smearscan.analysis.record.events import FlagRaised, Status
 from smearscan.analysis.record.run import Run
 from smearscan.analysis.record.wording import ABNORMAL_LABELS, count_of
@@ -26,7 +26,6 @@ class Share:
     ci95: tuple[float, float]
     absolute_e9_per_l: float | None
     sub_labels: dict[str, int]
-    assessed: bool  # False where the method cannot name the class and no reviewer has
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,9 @@ class Result:
     differential: dict[str, Share]
     others: dict[str, int]  # met on the way to the last counted cell
     others_per_100: dict[str, float]
+    unassessed: tuple[
+        str, ...
+    ]  # labels that the method cannot give and no reviewer has: their 0 means nothing
     wbc_e9_per_l: float | None  # as entered
     corrected_wbc_e9_per_l: float | None
     unseen_ids: tuple[int, ...]  # flagged cells that stand in the way of a signature
@@ -89,9 +91,9 @@ def result_of(run: Run) -> Result:
             if counted and corrected_wbc is not None
             else None,
             sub_labels=dict(sub_labels[label]),
-            assessed=is_assessed(run, label, count),
         )
 
+    assessed = {*run.started.known_labels, "unidentified", *in_stretch, *beyond}
     status, reason = _outcome(run, counted)
     return Result(
         status=status,
@@ -102,16 +104,13 @@ def result_of(run: Run) -> Result:
         differential={label: share(label) for label in COUNTED_LABELS},
         others={label: in_stretch[label] for label in TALLIED_LABELS},
         others_per_100={label: per_100.get(label, 0.0) for label in TALLIED_LABELS},
+        unassessed=tuple(label for label in ALL_LABELS if label not in assessed),
         wbc_e9_per_l=wbc.wbc_e9_per_l if wbc else None,
         corrected_wbc_e9_per_l=corrected_wbc,
         unseen_ids=tuple(cell.id for cell in run.cells if run.needs_review(cell)),
         flags=_flags(run, in_stretch, beyond),
         seconds=run.last_t_s - run.started.t_s,
     )
-
-
-def is_assessed(run: Run, label: str, count: int) -> bool:
-    return count > 0 or label in run.started.known_labels or label in (*FIVE_TYPES, "unidentified")
 
 
 def _outcome(run: Run, counted: int) -> tuple[State, str]:

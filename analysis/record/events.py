@@ -7,7 +7,7 @@ fields. `t_s` is the rig's clock, which runs on through a resume. File names are
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from smearscan.analysis.labels import ALL_LABELS
 
@@ -23,6 +23,8 @@ def _known_label(label: str) -> str:
 
 
 Label = Annotated[str, AfterValidator(_known_label)]
+# File names and arguments may hold bytes that are not Unicode, and JSON cannot.
+Text = Annotated[str, BeforeValidator(lambda text: str(text).encode(errors="backslashreplace").decode())]
 # Runs are passed between labs, so a name in one must not lead out of its folder.
 FileName = Annotated[str, Field(pattern=r"^[\w-]+(/[\w-]+)*\.(jpg|png)$")]
 
@@ -41,8 +43,8 @@ class RunStarted(BaseEvent):
     software_version: str
     run_id: str
     started_at: datetime
-    name: str
-    sample: str
+    name: Text
+    sample: Text
     origin: Literal["microscope", "simulator", "images"]
     target_count: int | None  # None counts every cell
     method: str
@@ -118,7 +120,7 @@ class CellRecorded(BaseEvent):
     x_um: float
     y_um: float
     z_um: float | None
-    source: str = ""
+    source: Text = ""
     label: Label
     confidence: float
     probabilities: dict[str, float]
@@ -136,18 +138,18 @@ class FaultNoticed(BaseEvent):
     """A passing fault that the run got over. A lasting one is the reason in `RunEnded`."""
 
     kind: Literal["fault"] = "fault"
-    message: str
+    message: Text
 
 
 class FlagRaised(BaseEvent):
     kind: Literal["flag"] = "flag"
-    message: str
+    message: Text
 
 
 class RunEnded(BaseEvent):
     kind: Literal["ended"] = "ended"
     status: Status
-    reason: str
+    reason: Text
 
 
 Event = Annotated[

@@ -56,10 +56,13 @@ def _try_acquire(lock: FileLock) -> bool:
 
 def write_atomically(path: Path, text: str) -> None:
     """Readers see the old file or the new one, never a part. Callers hold `results_lock`."""
+    encoded = text.encode("utf-8")
+    if path.is_file() and path.stat().st_size == len(encoded) and path.read_bytes() == encoded:
+        return
     draft = path.with_name(f".{path.name}.draft")
     try:
         with draft.open("wb") as file:
-            file.write(text.encode("utf-8"))
+            file.write(encoded)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

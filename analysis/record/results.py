@@ -1,6 +1,7 @@
 """`result.json` and `cells.csv`, which follow from the event log and the review."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from smearscan.analysis.record.events import FORMAT_VERSION, CellRecorded, Fault
 from smearscan.analysis.record.files import CELLS_FILE, REPORT_FILE, RESULT_FILE, write_atomically
 from smearscan.analysis.record.run import Run
 from smearscan.analysis.record.tables import csv_text
+from smearscan.analysis.review.location_check import location_check
 
 CELL_COLUMNS = (
     *("id", "label", "confidence", "needs_review", "counted", "x_um", "y_um", "z_um", "t_s", "source"),
@@ -23,7 +25,7 @@ def rounded(value: float | None, digits: int) -> float | None:
 
 def summary_of(run: Run, result: Result) -> dict[str, Any]:
     """The contents of `result.json`."""
-    started, signature = run.started, run.review.signature
+    started, signature, check = run.started, run.review.signature, location_check(run)
     return {
         "status": result.status,
         "reason": result.reason,
@@ -42,6 +44,7 @@ def summary_of(run: Run, result: Result) -> dict[str, Any]:
         "method": started.method,
         "target_count": run.target_count,
         "others_per_100": {label: round(value, 2) for label, value in result.others_per_100.items()},
+        "not_assessed": list(result.unassessed),
         "wbc_e9_per_l": result.wbc_e9_per_l,
         "corrected_wbc_e9_per_l": rounded(result.corrected_wbc_e9_per_l, 3),
         "awaiting_review": len(result.unseen_ids),
@@ -49,6 +52,7 @@ def summary_of(run: Run, result: Result) -> dict[str, Any]:
         "signed_at": signature.at.isoformat() if signature else None,
         "amendments": len(run.review.amendments),
         "faults": [fault.message for fault in run.of(FaultNoticed)],
+        "location_check": asdict(check) if check else None,
         "revision": run.revision,
     }
 
@@ -78,8 +82,7 @@ def _cell_row(run: Run, result: Result, cell: CellRecorded) -> list[object]:
 
 
 def write_tables(run: Run, result: Result) -> None:
-    """Rewrites the two small files and removes the report, which would now be out of date."""
-    (run.folder / REPORT_FILE).unlink(missing_ok=True)
+    """Callers hold `results_lock`."""
     write_atomically(run.folder / RESULT_FILE, json.dumps(summary_of(run, result), indent=2) + "\n")
     rows = (_cell_row(run, result, cell) for cell in run.cells)
     write_atomically(run.folder / CELLS_FILE, csv_text(CELL_COLUMNS, rows))

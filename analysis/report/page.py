@@ -7,9 +7,10 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from smearscan.analysis.errors import InputError
 from smearscan.analysis.images import CELL_WINDOW_UM
 from smearscan.analysis.record import wording
-from smearscan.analysis.record.differential import Result, is_assessed, result_of
+from smearscan.analysis.record.differential import Result, result_of
 from smearscan.analysis.record.events import FaultNoticed
 from smearscan.analysis.record.files import REPORT_FILE, results_lock, write_atomically
 from smearscan.analysis.record.results import write_tables
@@ -55,7 +56,6 @@ def _templates() -> Environment:
 
 
 def render_report(run: Run, result: Result) -> str:
-    counts = {label: share.count for label, share in result.differential.items()} | result.others
     page = _templates().get_template("report.html")
     return page.render(
         run=run,
@@ -63,7 +63,7 @@ def render_report(run: Run, result: Result) -> str:
         review=run.review,
         lab=run.review.lab,
         result=result,
-        unassessed=[label for label, count in counts.items() if not is_assessed(run, label, count)],
+        unassessed=result.unassessed,
         corrected_count=sum(run.label_of(cell) != cell.label for cell in run.cells),
         amendments=amendment_changes(run),
         faults=Counter(fault.message for fault in run.of(FaultNoticed)).most_common(10),
@@ -79,13 +79,20 @@ def write_report(run: Run, result: Result) -> None:
     write_atomically(run.folder / REPORT_FILE, render_report(run, result))
 
 
-def rebuild_results(folder: Path) -> tuple[Run, Result]:
-    """Writes the three result files again from the logs. A run that is being scanned is left alone."""
+def rebuild_results(folder: Path) -> Result:
+    """Writes the three result files again from the logs."""
     run = read_run(folder)
-    with results_lock(folder):
-        run.refresh()
-        result = result_of(run)
-        if result.status != "running":
+    try:
+        with results_lock(folder):
+            run.refresh()
+            result = result_of(run)
+            if result.status == "running":
+                raise InputError(f"{folder}: still being scanned. Its report is written when the scan ends.")
             write_tables(run, result)
             write_report(run, result)
-    return run, result
+    except OSError as error:
+        raise InputError(
+            f"{folder}: the results could not be written: {error.strerror}. Check that the disk has room, "
+            "that you may write there, and that no program has the files open."
+        ) from error
+    return result

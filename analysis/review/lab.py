@@ -1,68 +1,78 @@
 """A lab's own settings, which it types into `lab.yaml` beside its runs."""
 
+from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from smearscan.analysis.labels import ALL_LABELS, COUNTED_LABELS
+from smearscan.analysis.yaml_files import Strict, load_yaml_model
 
 LAB_FILE = "lab.yaml"
 
 
+def _as_label(typed: str) -> str:
+    """Labs write "Immature granulocytes" as readily as `immature_granulocyte`."""
+    return typed.strip().lower().replace(" ", "_").removesuffix("s")
+
+
+def _one_of(labels: tuple[str, ...], typed: str) -> str:
+    if _as_label(typed) not in labels:
+        raise ValueError(f"should name one of {', '.join(labels)}, not '{typed}'.")
+    return _as_label(typed)
+
+
+def _new_word(typed: str) -> str:
+    if _as_label(typed) in ALL_LABELS:
+        raise ValueError("is a built-in label. Choose another word.")
+    return typed
+
+
+def _pair(typed: Any) -> Any:
+    if not isinstance(typed, list | tuple) or len(typed) != 2:
+        raise ValueError("should be two numbers in brackets, with a point for decimals, such as [0.2, 1].")
+    return typed
+
+
 def _ordered(limits: tuple[float, float]) -> tuple[float, float]:
     if not 0 <= limits[0] <= limits[1]:
-        raise ValueError("write a range as [low, high], from 0 up")
+        raise ValueError("should be [low, high], from 0 up.")
     return limits
 
 
-def _word_of(words: tuple[str, ...], typed: Any) -> str:
-    word = str(typed).strip().lower().replace(" ", "_")
-    for spelling in (word, word.removesuffix("s")):
-        if spelling in words:
-            return spelling
-    raise ValueError(f"'{typed}' is not one of {', '.join(words)}")
+def _in_percent(limits: tuple[float, float]) -> tuple[float, float]:
+    if limits[1] > 100:
+        raise ValueError("is in percent, so it cannot go over 100.")
+    return limits
 
 
-Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
-SubLabel = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
+Range = Annotated[tuple[float, float], BeforeValidator(_pair), AfterValidator(_ordered)]
+AnyLabel = Annotated[str, AfterValidator(partial(_one_of, ALL_LABELS))]
+CountedLabel = Annotated[str, AfterValidator(partial(_one_of, COUNTED_LABELS))]
+CountedLabelOrWbc = Annotated[str, AfterValidator(partial(_one_of, ("wbc", *COUNTED_LABELS)))]
+SubLabel = Annotated[str, Field(min_length=1, max_length=60), AfterValidator(_new_word)]
 
 
-class LabSettings(BaseModel):
+class LabSettings(Strict):
     """Ranges belong to the lab, so there are none by default."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+    name: str = Field(default="", max_length=200)
+    ranges: dict[CountedLabelOrWbc, Range] = Field(default={})  # 10^9 per litre
+    percent_ranges: dict[CountedLabel, Annotated[Range, AfterValidator(_in_percent)]] = Field(default={})
+    sub_labels: dict[SubLabel, AnyLabel] = Field(default={})  # the lab's word, and what it counts as
+    location_pass_percent: float = Field(default=97, ge=0, le=100)
 
-    name: str = Field("", max_length=200)
-    ranges: dict[str, Range] = {}  # 10^9 per litre, by label or "wbc"
-    percent_ranges: dict[str, Range] = {}
-    sub_labels: dict[SubLabel, str] = {}  # the lab's word, to the label that it counts as
-    location_pass_percent: float = Field(97, ge=0, le=100)
-
-    @field_validator("ranges")
+    @field_validator("ranges", "percent_ranges", mode="before")
     @classmethod
-    def _known_ranges(cls, ranges: dict[str, Range]) -> dict[str, Range]:
-        return _by_word(("wbc", *COUNTED_LABELS), ranges)
-
-    @field_validator("percent_ranges")
-    @classmethod
-    def _known_percent_ranges(cls, ranges: dict[str, Range]) -> dict[str, Range]:
-        if any(high > 100 for _, high in ranges.values()):
-            raise ValueError("a percentage cannot be over 100")
-        return _by_word(COUNTED_LABELS, ranges)
-
-    @field_validator("sub_labels")
-    @classmethod
-    def _under_our_labels(cls, sub_labels: dict[str, str]) -> dict[str, str]:
-        for name in sub_labels:
-            if name.lower().replace(" ", "_") in ALL_LABELS:
-                raise ValueError(f"'{name}' is a built-in label; choose another word")
-        return {name: _word_of(ALL_LABELS, label) for name, label in sub_labels.items()}
+    def _one_range_each(cls, typed: Any) -> Any:
+        labels = [_as_label(key) for key in typed] if isinstance(typed, dict) else []
+        if repeated := next((label for label in set(labels) if labels.count(label) > 1), None):
+            raise ValueError(f"has two ranges for {repeated}. Keep one.")
+        return typed
 
 
-def _by_word(words: tuple[str, ...], ranges: dict[str, Range]) -> dict[str, Range]:
-    by_word: dict[str, Range] = {}
-    for typed, limits in ranges.items():
-        if (word := _word_of(words, typed)) in by_word:
-            raise ValueError(f"'{typed}' has two ranges; remove one")
-        by_word[word] = limits
-    return by_word
+def load_lab(runs: Path) -> LabSettings | None:
+    """The settings kept in a folder of runs, if there are any."""
+    path = runs / LAB_FILE
+    return load_yaml_model(path, LabSettings) if path.exists() else None

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from smearscan.analysis.errors import InputError
+from smearscan.instrument.cli import results
 from smearscan.instrument.errors import HardwareError
 
 app = typer.Typer(
@@ -19,6 +20,10 @@ app = typer.Typer(
 @app.callback()
 def smearscan() -> None:
     pass
+
+
+app.command()(results.export)
+app.command()(results.report)
 
 
 def main() -> None:

@@ -1,0 +1,41 @@
+"""A run's result as text in any of the formats."""
+
+from collections.abc import Callable
+
+from smearscan.analysis.errors import InputError
+from smearscan.analysis.export.fhir import fhir_bundle
+from smearscan.analysis.export.hl7 import hl7_message
+from smearscan.analysis.export.outgoing import Outgoing, outgoing
+from smearscan.analysis.record.run import Run
+from smearscan.analysis.record.tables import csv_text
+
+CSV_COLUMNS = (
+    *("sample", "status", "loinc", "test", "label", "value", "unit", "count", "ci95_low", "ci95_high"),
+    *("range_low", "range_high", "flag", "observed_at", "signed_by", "signed_at", "run_id", "notes"),
+)
+
+
+def csv_table(sent: Outgoing) -> str:
+    """Each row stands alone, with its sample, status and notes."""
+    signed = (sent.signature.by, sent.signature.at.isoformat()) if sent.signature else ("", "")
+    rows = (
+        (
+            *(sent.sample, sent.standing, each.loinc, each.name, each.label, each.rounded, each.unit),
+            each.count,
+            *([round(limit, 2) for limit in each.ci95] if each.ci95 else ("", "")),
+            *(each.limits or ("", "")),
+            *(each.mark, sent.observed_at.isoformat(), *signed, sent.run_id, " ".join(sent.notes)),
+        )
+        for each in sent.observations
+    )
+    return csv_text(CSV_COLUMNS, rows)
+
+
+FORMATS: dict[str, Callable[[Outgoing], str]] = {"csv": csv_table, "hl7": hl7_message, "fhir": fhir_bundle}
+
+
+def export_run(run: Run, format_name: str) -> str:
+    """Send it as UTF-8, with its line ends as they are."""
+    if not (write := FORMATS.get(format_name.lower())):
+        raise InputError(f"'{format_name}' is not a format. Use {', '.join(FORMATS)}.")
+    return write(outgoing(run))

@@ -1,0 +1,86 @@
+"""HL7 v2.5.1 ORU^R01."""
+
+import uuid
+from datetime import datetime
+
+from smearscan.analysis.export.outgoing import PANEL_LOINC, PANEL_NAME, Observation, Outgoing
+
+STATUS_CODES = {"preliminary": "R", "final": "F", "corrected": "C"}
+
+_ESCAPES = {code: f"\\X{code:02X}\\" for code in (*range(32), 127)} | {
+    ord(character): f"\\{letter}\\" for character, letter in zip("|^&~\\", "FSTRE", strict=True)
+}
+
+
+def _text(text: str) -> str:
+    return text.translate(_ESCAPES)
+
+
+def _time(at: datetime) -> str:
+    return f"{at:%Y%m%d%H%M%S%z}"
+
+
+def _number(value: float) -> str:
+    return f"{value:.4f}".rstrip("0").rstrip(".")
+
+
+def _segment(name: str, fields: dict[int, object]) -> str:
+    """Fields go by their numbers in the standard, in which the first bar is MSH-1."""
+    numbers = range(2 if name == "MSH" else 1, max(fields) + 1)
+    return "|".join([name, *(str(fields.get(number, "")) for number in numbers)]).rstrip("|")
+
+
+def _notes(notes: list[str]) -> list[str]:
+    return [_segment("NTE", {1: number, 2: "L", 3: _text(note)}) for number, note in enumerate(notes, 1)]
+
+
+def _observation(number: int, observation: Observation, sent: Outgoing) -> list[str]:
+    fields = {
+        1: number,
+        2: "NM",
+        3: f"{observation.loinc}^{observation.name}^LN",
+        5: _number(observation.rounded),
+        6: f"{observation.unit}^^UCUM",
+        7: "-".join(map(_number, observation.limits or ())),
+        8: observation.mark,
+        11: STATUS_CODES[sent.standing],
+        14: _time(sent.observed_at),
+        16: f"^{_text(sent.signature.by)}" if sent.signature else "",
+    }
+    return [_segment("OBX", fields), *_notes([observation.note] if observation.note else [])]
+
+
+def hl7_message(sent: Outgoing) -> str:
+    sample, now = _text(sent.sample), datetime.now().astimezone()
+    header: dict[int, object] = {
+        2: "^~\\&",
+        3: "SMEARSCAN",
+        7: _time(now),
+        9: "ORU^R01^ORU_R01",
+        10: uuid.uuid4().hex[:20],
+        11: "T" if sent.simulated else "P",
+        12: "2.5.1",
+        18: "UNICODE UTF-8",
+    }
+    request: dict[int, object] = {
+        1: 1,
+        2: sample,
+        3: f"{sent.run_id}^SMEARSCAN",
+        4: f"{PANEL_LOINC}^{PANEL_NAME}^LN",
+        7: _time(sent.observed_at),
+        22: _time(sent.signature.at if sent.signature else now),
+        24: "HM",
+        25: STATUS_CODES[sent.standing],
+        32: f"&{_text(sent.signature.by)}" if sent.signature else "",
+    }
+    segments = [
+        _segment("MSH", header),
+        # We know no patient. Our own authority keeps the sample ID from being taken for a record number.
+        _segment("PID", {1: 1, 3: f"{sample}^^^SMEARSCAN^U", 5: "^^^^^^U"}),
+        _segment("OBR", request),
+        *_notes(sent.notes),
+    ]
+    for number, observation in enumerate(sent.observations, 1):
+        segments += _observation(number, observation, sent)
+    segments.append(_segment("SPM", {1: 1, 2: sample, 4: "BLD^Whole blood^HL70487"}))
+    return "".join(f"{segment}\r" for segment in segments)

@@ -1,0 +1,26 @@
+"""What a signed run can teach a model."""
+
+from pathlib import Path
+
+from smearscan.analysis.errors import InputError
+from smearscan.analysis.record.differential import result_of
+from smearscan.analysis.record.run import read_run
+
+
+def reviewed_cells(run_folder: Path) -> list[tuple[Path, str, float]]:
+    """Each cell's image, label and micrometres per pixel.
+
+    The signature vouches for the count, so a spare is included only if it was seen. Cells that the
+    reviewer left unidentified are no class to learn.
+    """
+    run = read_run(run_folder)
+    if not run.signed:
+        raise InputError(
+            f"{run_folder}: not signed, so its labels are only suggestions. Sign it in the console."
+        )
+    unchecked_ids = result_of(run).spare_ids - run.review.seen_ids
+    return [
+        (run.folder / cell.image, run.label_of(cell), cell.um_per_px)
+        for cell in run.cells
+        if cell.id not in unchecked_ids and run.label_of(cell) != "unidentified"
+    ]

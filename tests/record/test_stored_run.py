@@ -1,0 +1,59 @@
+"""`format_1_run` holds every kind of line that format 1 has. It stands for users' archives: never remake it."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from smearscan.analysis.export.formats import export_run
+from smearscan.analysis.images import read_image
+from smearscan.analysis.record.run import read_run
+from smearscan.analysis.record.training_cells import reviewed_cells
+from smearscan.analysis.report.page import rebuild_results
+from smearscan.analysis.review.session import Review
+
+STORED = Path(__file__).parent / "format_1_run"
+
+
+@pytest.fixture
+def folder(bench):
+    return shutil.copytree(STORED, bench.folder)
+
+
+def holds(new, old):
+    """Later releases may add keys, but not lose or change any."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    return new == old
+
+
+def text(path):
+    return path.read_text(encoding="utf-8")
+
+
+def test_every_line_is_read_whole(folder):
+    run = read_run(folder)
+    for name, records in (("events.jsonl", run.events), ("review.jsonl", run.review.entries)):
+        for record, line in zip(records, text(folder / name).splitlines(), strict=True):
+            assert holds(record.model_dump(mode="json"), json.loads(line)), line
+
+
+def test_it_gives_the_results_that_it_gave_then(folder):
+    for name in ("result.json", "cells.csv"):
+        (folder / name).unlink()
+    rebuild_results(folder)
+    assert holds(json.loads(text(folder / "result.json")), json.loads(text(STORED / "result.json")))
+    new_rows, old_rows = (csv.DictReader(text(each / "cells.csv").splitlines()) for each in (folder, STORED))
+    assert all(holds(new, old) for new, old in zip(new_rows, old_rows, strict=True))
+    assert text(folder / "report.html").count("<img") == 6
+    assert "Cell 5: neutrophil to band" in text(folder / "report.html")
+    assert "753-4^Neutrophils, absolute^LN||5|10*9/L^^UCUM|2-7|N|||C|" in export_run(read_run(folder), "hl7")
+    assert [read_image(path).shape for path, _, _ in reviewed_cells(folder)] == [(64, 64, 3)] * 6
+
+
+def test_it_can_still_be_amended_and_resumed(folder, bench):
+    Review(folder).amend("More cells", by="Reviewer 1", revision=read_run(folder).revision)
+    with bench.reopen() as recorder:
+        assert recorder.counted == 4
