@@ -70,7 +70,7 @@ def test_a_large_run_gives_up_common_cells_first(bench, monkeypatch):
     bench.scan(["neutrophil"] * 20 + ["neutrophil?", "basophil", "basophil"], target=None)
     page = Page(bench.folder)
     assert page.tags.count("img") == 8
-    assert "Neutrophils 21; 6 shown 21 ! low confidence" in page.text
+    assert "Neutrophils 21; 6 shown #21 ! low confidence" in page.text
 
 
 def test_a_lost_picture_does_not_cost_the_report(bench):

@@ -1,4 +1,4 @@
-"""`format_1_run` holds every kind of line that format 1 has. It stands for users' archives: never remake it."""
+"""`format_1_run` holds every kind of line in format 1. It stands for users' archives: never remake it."""
 
 import csv
 import json
