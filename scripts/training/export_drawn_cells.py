@@ -28,7 +28,10 @@ def subjects(world: World, label: str, rng: np.random.Generator) -> Iterator[tup
         if label != "artefact" or rng.random() < 2 / 3:
             yield x_um, y_um, cells.z_um[index]
         elif not len(cells.within(x_um + 80, y_um - 20, x_um + 120, y_um + 20)):
-            yield x_um + 100, y_um, world.best_focus_um(x_um + 100, y_um)
+            # Overlapping red cells are what passes for a nucleus, so centre on the darkest spot.
+            middle = cv2.blur(world.render(x_um + 100, y_um)[..., 1], (41, 41))[96:-96, 96:-96]
+            column, row = np.subtract(cv2.minMaxLoc(middle)[2], len(middle) / 2)
+            yield x_um + 100 + 0.1 * column, y_um + 0.1 * row, world.best_focus_um(x_um + 100, y_um)
 
 
 def photograph(world: World, subject: tuple[float, float, float], rng: np.random.Generator) -> np.ndarray:

@@ -29,7 +29,7 @@ class _Stream:
 
 
 class SimCamera(CameraDevice):
-    """A streamed frame's metadata has ArrivalTime-s, by the rig's clock, and SensorFrame, which counts drops."""
+    """A streamed frame's metadata has ArrivalTime-s (rig clock) and SensorFrame (counts drops too)."""
 
     def __init__(self, world: World) -> None:
         self._world, self._spec = world, world.rig.camera

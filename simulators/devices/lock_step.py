@@ -1,4 +1,4 @@
-"""Feeds the core's acquisition thread one frame at a time, so that a stream keeps step with a skipping clock."""
+"""Feeds the core's acquisition thread one frame at a time, in step with a clock that skips."""
 
 import queue
 import threading

@@ -146,10 +146,10 @@ class Mechanics:
             rate = min(rate, speed_um_s / path)
         for name, um in targets.items():
             axis = self.axes[name]
-            turning_back = axis.moved_between(t_s, t_s) and len(targets) > 1
-            speed = min(axis.speed_um_s, speed_um_s or math.inf)
-            if lengths[name] and not (turning_back and rate * lengths[name] < 0.05 * speed):
-                speed = rate * lengths[name]
+            speed = rate * lengths[name]
+            if axis.moved_between(t_s, t_s):
+                # It may overshoot a near target, and must not crawl back.
+                speed = max(speed, 0.1 * min(axis.speed_um_s, speed_um_s or math.inf))
             axis.go(t_s, um, speed, gain * lengths[name])
 
     def _catch_up(self) -> None:

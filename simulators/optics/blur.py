@@ -16,14 +16,21 @@ _SOFTNESS_UM = {"100x": 0.0, "10x": 1.4}
 _LOST_OIL_UM = 0.8
 _BUBBLE_UM = 1.5
 _WIDEST_UM = 120.0  # by here a field is blank
-_FRINGE = 0.45
+_FRINGE_SHORT, _FRINGE_PAST = 0.65, -0.4
 _FRINGE_ONSET_UM = 1.0
 
 
 class Blur(NamedTuple):
     sigma_um: float
-    # Cells refract: short of focus their edges gain light and dark fringes, and past it they spread into discs.
+    # Cells refract: short of focus their edges gain fringes, and past it they spread into discs.
     fringe: float
+
+    @property
+    def core_um(self) -> float:
+        """The Gaussian under the fringe, sized so that contrast halves at the same detail as with none."""
+        return self.sigma_um * (
+            (1 + 3 * self.fringe) ** 0.48 if self.fringe > 0 else math.exp(0.85 * self.fringe)
+        )
 
 
 def blur_of(view: View, defocus_um: float) -> Blur:
@@ -32,35 +39,33 @@ def blur_of(view: View, defocus_um: float) -> Blur:
         return Blur(min(math.sqrt(variance), _WIDEST_UM), 0.0)
     variance += view.lost_oil * _LOST_OIL_UM**2 + view.bubble * _BUBBLE_UM**2
     strength = defocus_um**2 / (defocus_um**2 + _FRINGE_ONSET_UM**2) / (1 + (defocus_um / 15) ** 2)
-    return Blur(min(math.sqrt(variance), _WIDEST_UM), -math.copysign(_FRINGE * strength, defocus_um))
+    return Blur(
+        min(math.sqrt(variance), _WIDEST_UM), strength * (_FRINGE_SHORT if defocus_um < 0 else _FRINGE_PAST)
+    )
 
 
 def kernel(blur: Blur, um_per_px: float, already_um2: float, smear_um: float) -> np.ndarray:
     """One axis of the blur, less the variance that resampling has `already` added or will add."""
-    # Widened or narrowed so that the fringe changes the look of the blur but hardly its strength.
-    full = (blur.sigma_um * math.exp(0.9 * blur.fringe) / um_per_px) ** 2
+    full = (blur.core_um / um_per_px) ** 2
     variance = max(full - already_um2 / um_per_px**2, 0.0)
     smear_px = abs(smear_um) / um_per_px
     half = reach_px(blur, um_per_px, smear_um)
     omega = 2 * np.pi * np.fft.rfftfreq(2 * half + 1)
-    # The lattice's own frequency keeps kernels under a pixel wide exact, and so smooth in defocus.
-    squared = 2 - 2 * np.cos(omega)
-    response = np.exp(-variance * squared / 2) * (1 + blur.fringe * min(full, 2 * variance) * squared)
-    if smear_px > 0.01:
-        places = np.linspace(-0.5, 0.5, 2 * math.ceil(smear_px) + 6, endpoint=False)
-        places = (places - places.mean()) * smear_px
-        response *= (
-            np.cos(np.outer(omega, places)).mean(axis=1)
-            if smear_px > 2
-            else np.exp(-(smear_px**2) * squared / 24)
-        )
+    # A Gaussian under a pixel wide would ring. The lattice's own Laplacian gives the same variance without.
+    lattice = 2 - 2 * np.cos(omega)
+    squared = lattice + min(variance / 0.6, 1.0) * (omega**2 - lattice)
+    response = np.exp(-variance * squared / 2) * (1 + blur.fringe * full * squared)
+    if smear_px > 2:
+        response *= np.sinc(omega * smear_px / (2 * np.pi))
+    else:
+        response *= np.exp(-(smear_px**2) * lattice / 24)
     taps = np.roll(np.fft.irfft(response, 2 * half + 1), half)
     return ((taps + taps[::-1]) / 2).astype(np.float32)
 
 
 def reach_px(blur: Blur, um_per_px: float, smear_um: float) -> int:
-    sigma_um = blur.sigma_um * math.exp(0.9 * blur.fringe)
-    return math.ceil((3.2 * sigma_um + abs(smear_um) / 2) / um_per_px + 0.5)
+    sigmas = 3.0 + 2 * abs(blur.fringe)
+    return math.ceil((sigmas * blur.core_um + abs(smear_um) / 2) / um_per_px + 0.5)
 
 
 def blurred(

@@ -1,66 +1,33 @@
 """Draws what the camera sees.
 
-The film is drawn on the coarsest grid that its blur allows, and enlarged in stages. Each nucleated cell has its
-own focus, so it is blurred by itself and painted in at the coarsest stage that can show it. Resampling blurs
-too; that much is taken off each kernel, so that sharpness does not jump where the grid changes.
+The film is drawn on the coarsest grid that its blur allows, and enlarged in stages. Each nucleated cell has
+its own focus, so it is blurred by itself and painted in at the coarsest stage that can show it. Resampling
+blurs too; that much is taken off each kernel, so that sharpness does not jump where the grid changes.
 """
 
 import math
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from smearscan.simulators.optics.blur import Blur, blur_of, blurred, reach_px
+from smearscan.simulators.optics.grid import Grid
 from smearscan.simulators.optics.sensor import Sensor
 from smearscan.simulators.optics.view import View
 from smearscan.simulators.slide.brush import UM_PER_PX as PICTURE_UM_PER_PX
-from smearscan.simulators.slide.canvas import CLEAR, Box, grown
+from smearscan.simulators.slide.canvas import CLEAR, grown
 from smearscan.simulators.slide.scene import Scene
 from smearscan.simulators.spec import CameraSpec
 
 _COARSEST = 128  # camera pixels to one of the grid's
-_SIGMA_PER_PX = 1.1  # a grid serves once the blur is this wide on it
+_SIGMA_PER_PX = 1.05  # a grid serves once the blur is this wide on it
 _LONGEST_SMEAR_UM = 100.0
 _PICTURE_REACH_UM = 19.0
 _FOCUS_STEP_UM = 0.2  # a tilted field is blurred in blocks that differ by about this much
 _MOST_BLOCKS = 4
 _OWN_PIXEL_UM2 = 0.2**2 / 4  # what the finest film has from resampling even in focus
 _LOST_OIL_LIGHT = 0.7
-_WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-
-
-class Grid(NamedTuple):
-    """Pixels over the camera's field, `shrink` times as large as the camera's."""
-
-    shrink: int
-    um_per_px: float
-    width: int
-    height: int
-    axes: np.ndarray  # 2×2: the slide's µm for a step right, and for a step down
-    origin_um: np.ndarray  # the slide point at the centre of the first pixel
-
-    def to_slide(self, column: float, row: float) -> np.ndarray:
-        return self.origin_um + self.axes @ (column, row)
-
-    def box(self, margin_px: float) -> Box:
-        columns, rows = (-margin_px, self.width + margin_px), (-margin_px, self.height + margin_px)
-        corners = np.array([self.to_slide(column, row) for column in columns for row in rows])
-        (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0)
-        return left, top, right, bottom
-
-    def sample(
-        self,
-        image: np.ndarray,
-        corner_um: np.ndarray,
-        um_per_px: float,
-        window: tuple[int, int, int, int],
-        fill: int,
-    ) -> np.ndarray:
-        """A window (column, row, width, height) on an image that lies square on the slide."""
-        shift = (self.to_slide(*window[:2]) - corner_um) / um_per_px - 0.5
-        matrix = np.column_stack([self.axes / um_per_px, shift])
-        return cv2.warpAffine(image, matrix, window[2:], flags=_WARP, borderValue=(fill,) * 3)
+_WHITE = (255, 255, 255)
 
 
 class Renderer:
@@ -106,8 +73,11 @@ class Renderer:
         um_per_px = camera.um_per_px * (10 if view.objective == "10x" else 1)
         axes = self._directions * um_per_px
         axes[:, 1] += np.asarray(view.skew_um) / camera.height_px
-        first = (shrink - np.array([camera.width_px, camera.height_px])) / 2
-        width, height = math.ceil(camera.width_px / shrink), math.ceil(camera.height_px / shrink)
+        # A pyramid step keeps the first pixel's centre where it is, and needs one more pixel at the far end.
+        first = (min(shrink, 2) - np.array([camera.width_px, camera.height_px])) / 2
+        width, height = (
+            math.ceil(size / shrink) + (shrink > 2) for size in (camera.width_px, camera.height_px)
+        )
         return Grid(
             shrink, um_per_px * shrink, width, height, axes * shrink, (view.x_um, view.y_um) + axes @ first
         )
@@ -127,7 +97,7 @@ class Renderer:
         sharp = grid.sample(
             canvas.image, np.array([canvas.left_um, canvas.top_um]), canvas.um_per_px, window, CLEAR
         )
-        already_um2 = max(canvas.um_per_px**2 / 4 - _OWN_PIXEL_UM2, 0.0)
+        already_um2 = max(canvas.um_per_px**2 / 4 - _OWN_PIXEL_UM2, 0.0) + _enlarging_um2(grid, 2)
         image = np.empty((grid.height, grid.width, 3), np.uint8)
         for rows, columns, blur in blocks:
             piece = sharp[rows.start : rows.stop + 2 * margin, columns.start : columns.stop + 2 * margin]
@@ -167,17 +137,9 @@ class Renderer:
         self, image: np.ndarray, grid: Grid, cells: list[tuple[int, Blur]], smear_um: tuple[float, float]
     ) -> None:
         for index, blur in cells:
-            picture, px_um = self._scene.picture(index), PICTURE_UM_PER_PX
-            half_um = len(picture) * px_um / 2
+            picture = self._scene.picture(index)
+            half_um = len(picture) * PICTURE_UM_PER_PX / 2
             centre_um = np.array([self._scene.population.x_um[index], self._scene.population.y_um[index]])
-            while px_um * 1.5 < grid.um_per_px:
-                picture = cv2.copyMakeBorder(
-                    picture, *(0, len(picture) % 2) * 2, cv2.BORDER_CONSTANT, value=(255,) * 3
-                )
-                picture, px_um = (
-                    cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA),
-                    2 * px_um,
-                )
             to_grid = np.linalg.inv(grid.axes)
             margin = reach_px(blur, grid.um_per_px, max(smear_um)) + 1
             reach = np.abs(to_grid).sum(axis=1) * half_um + margin
@@ -193,11 +155,27 @@ class Renderer:
             if rows.start >= rows.stop or columns.start >= columns.stop:
                 continue
             window = (int(left), int(top), int(right - left), int(bottom - top))
-            patch = grid.sample(picture, centre_um - half_um, px_um, window, 255)
-            already_um2 = (px_um**2 - PICTURE_UM_PER_PX**2) / 4 + (grid.shrink > 1) * _last_doubling_um2(grid)
+            picture, px_um, border_um, already_um2 = _reduced(picture, grid.um_per_px)
+            patch = grid.sample(picture, centre_um - half_um - border_um, px_um, window, 255)
+            already_um2 += _enlarging_um2(grid, 1)
             patch = blurred(patch.astype(np.float32), blur, grid.um_per_px, already_um2, smear_um)
             patch = patch[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
             image[rows, columns] = cv2.multiply(image[rows, columns], patch, scale=1 / 255, dtype=cv2.CV_8U)
+
+
+def _reduced(picture: np.ndarray, um_per_px: float) -> tuple[np.ndarray, float, float, float]:
+    """A cell's picture made fit to sample this coarsely: with its pixel size, new border and added variance."""
+    px_um = PICTURE_UM_PER_PX
+    if um_per_px < 1.5 * px_um:
+        return picture, px_um, 0.0, 0.0
+    # Twice as fine as the grid, so that it matters little where the cell falls between two pixels.
+    while 3 * px_um < um_per_px:
+        odd = len(picture) % 2
+        picture = cv2.copyMakeBorder(picture, 0, odd, 0, odd, cv2.BORDER_CONSTANT, value=_WHITE)
+        picture, px_um = cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), 2 * px_um
+    picture = cv2.copyMakeBorder(picture, 2, 2, 2, 2, cv2.BORDER_CONSTANT, value=_WHITE)
+    variance_um2 = 0.75 * px_um**2 - PICTURE_UM_PER_PX**2 / 4
+    return cv2.GaussianBlur(picture, (3, 3), 0), px_um, 2 * px_um, variance_um2
 
 
 def _middle(span: slice) -> float:
@@ -205,15 +183,18 @@ def _middle(span: slice) -> float:
 
 
 def _shrink_for(blur: Blur, um_per_px: float) -> int:
-    fits = blur.sigma_um / _SIGMA_PER_PX / um_per_px
+    fits = min(blur.sigma_um, blur.core_um) / _SIGMA_PER_PX / um_per_px
     return min(2 ** math.floor(math.log2(max(fits, 1))), _COARSEST)
 
 
-def _last_doubling_um2(grid: Grid) -> float:
-    return 0.75 * (grid.um_per_px / grid.shrink) ** 2
+def _enlarging_um2(grid: Grid, to_shrink: int) -> float:
+    """The variance that enlarging adds: pyramid steps up to half size, then one linear doubling."""
+    camera_px_um = grid.um_per_px / grid.shrink
+    steps = max(grid.shrink**2 - 4, 0) / 3
+    return camera_px_um**2 * (steps + 0.75 * (to_shrink == 1 and grid.shrink > 1))
 
 
-def _enlarged(image: np.ndarray, coarse: Grid, fine: Grid) -> np.ndarray:
-    factor = coarse.shrink // fine.shrink
-    image = cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_CUBIC)
-    return image[: fine.height, : fine.width]
+def _enlarged(image: np.ndarray, coarse: Grid, half: Grid) -> np.ndarray:
+    for _ in range(round(math.log2(coarse.shrink / 2))):
+        image = cv2.pyrUp(image)
+    return image[: half.height, : half.width]

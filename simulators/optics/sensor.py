@@ -63,8 +63,9 @@ class Sensor:
             bank[row : row + height, column : column + width]
             for bank, (row, column) in zip(self._banks, self._rng.integers(0, _SPARE_PX, (2, 2)), strict=True)
         )
-        cv2.multiply(image, proportional, out, boost / _UNIT)
-        cv2.addWeighted(out, 1, fixed, 1, -_NOISE_OFFSET, out)
+        cv2.addWeighted(image, 1, fixed, 1, -_NOISE_OFFSET, out)
+        # Last, so that a saturated pixel is flat white.
+        cv2.multiply(out, proportional, out, boost / _UNIT)
 
 
 def _dust(shape: tuple[int, ...]) -> np.ndarray:

@@ -36,8 +36,8 @@ def _granules(brush: Brush, cell: np.ndarray, size_um: float, sparseness: float)
 
 def _neutrophil(brush: Brush, radius_um: float) -> None:
     rng = brush.rng
-    cell = _cytoplasm(brush, radius_um, (0.87, 0.76, 0.86), 0.014, 0.25)
-    brush.tint(_granules(brush, cell, 0.11, rng.uniform(0.2, 1.0)) * rng.uniform(0.25, 0.6), _AZURE_GRANULE)
+    cell = _cytoplasm(brush, radius_um, (0.89, 0.79, 0.87), 0.018, 0.25)
+    brush.tint(_granules(brush, cell, 0.11, rng.uniform(0.1, 1.0)) * rng.uniform(0.15, 0.55), _AZURE_GRANULE)
     if rng.random() < 0.12:
         nucleus = nuclei.band(brush, radius_um, rng.uniform(0.22, 0.27), rng.uniform(3.2, 4.5))
     else:
@@ -48,8 +48,8 @@ def _neutrophil(brush: Brush, radius_um: float) -> None:
 def _eosinophil(brush: Brush, radius_um: float) -> None:
     rng = brush.rng
     cell = _cytoplasm(brush, radius_um, (0.86, 0.70, 0.78), 0.014, 0.15)
-    packed = np.clip(0.7 + 0.45 * brush.grain(0.2) + 0.12 * brush.grain(0.8), 0, 1.2)
-    brush.tint(cell * packed, (0.93, 0.60, 0.58))
+    packed = np.clip(0.75 + 0.27 * brush.grain(0.2) + 0.1 * brush.grain(0.8), 0, 1.4)
+    brush.tint(cell * packed, (0.88, 0.60, 0.61))
     brush.fade(0.7 * soften(brush.specks(rng.integers(0, 4), radius_um * 0.85, (0.25, 0.5)), 0.1))
     nucleus = nuclei.lobed(brush, radius_um, rng.choice([2, 3], p=[0.78, 0.22]))
     nuclei.paint(brush, nucleus * inset(cell, 0.3), (0.33, 0.19, 0.56), clumped=0.16, fine=0.06)
@@ -69,13 +69,13 @@ def _basophil(brush: Brush, radius_um: float) -> None:
 def _lymphocyte(brush: Brush, radius_um: float) -> None:
     rng = brush.rng
     large = float(np.clip((radius_um - 4.2) / 1.8, 0, 1))
-    colour = (0.54 + 0.16 * large, 0.57 + 0.14 * large, 0.84 + 0.05 * large)
+    colour = (0.58 + 0.16 * large, 0.58 + 0.15 * large, 0.83 + 0.06 * large)
     cell = _cytoplasm(brush, radius_um, colour, 0.016 + 0.015 * large, 0.55)
     if rng.random() < 0.4 * large:
         brush.tint(cell * brush.specks(rng.integers(8, 25), radius_um, (0.12, 0.24)), _AZURE_GRANULE)
     notch = rng.uniform(0.1, 0.3) if rng.random() < 0.25 else 0.0
     nucleus = nuclei.oval(brush, radius_um, 0.88 - 0.14 * large + rng.normal(0, 0.02), notch)
-    nuclei.paint(brush, nucleus * inset(cell, 0.15), (0.30, 0.125, 0.51), clumped=0.1, fine=0.04)
+    nuclei.paint(brush, nucleus * inset(cell, 0.15), (0.33, 0.145, 0.53), clumped=0.1, fine=0.04)
 
 
 def _monocyte(brush: Brush, radius_um: float) -> None:
@@ -110,7 +110,7 @@ def _immature_granulocyte(brush: Brush, radius_um: float) -> None:
 
 def _blast(brush: Brush, radius_um: float) -> None:
     rng = brush.rng
-    cell = _cytoplasm(brush, radius_um, (0.50, 0.52, 0.83), 0.024, 0.55)
+    cell = _cytoplasm(brush, radius_um, (0.55, 0.54, 0.82), 0.028, 0.55)
     notch = rng.uniform(0.1, 0.3) if rng.random() < 0.3 else 0.0
     nucleus = nuclei.oval(brush, radius_um, rng.uniform(0.8, 0.89), notch, rough=0.025) * inset(cell, 0.2)
     brush.fade(0.5 * soften(nucleus, 0.6) * (1 - nucleus))
@@ -148,7 +148,7 @@ def _smudge(brush: Brush, radius_um: float) -> None:
 
 
 def _platelets(brush: Brush, radius_um: float) -> None:
-    """A giant platelet when small, and a clump when large."""
+    """One platelet when small, and a clump when large."""
     rng = brush.rng
     if radius_um < 3.0:
         body = brush.blob(radius_um, oval=rng.uniform(0, 0.2), rough=0.06)

@@ -12,10 +12,10 @@ from smearscan.simulators.spec import MosaicSpec
 CORNER_UM = (45_000.0, 5_000.0)
 
 
-def read_rgb(path: Path) -> np.ndarray:
+def read_rgb(path: Path, flags: int = cv2.IMREAD_COLOR) -> np.ndarray:
     try:
         encoded = np.fromfile(path, np.uint8)
-        image = cv2.imdecode(encoded, cv2.IMREAD_COLOR) if encoded.size else None
+        image = cv2.imdecode(encoded, flags) if encoded.size else None
     except OSError as error:
         raise ValueError(f"cannot read {path}: {error.strerror}") from error
     except cv2.error:
@@ -45,6 +45,12 @@ class Mosaic:
             self._pyramid.append(half)
 
     def canvas(self, box: Box, um_per_px: float) -> Canvas:
-        """The whole picture, at the nearest scale. Around it is bare glass."""
+        """What the picture has of `box`, at the nearest scale. Around it is bare glass."""
         level = min(max(round(math.log2(um_per_px / self._um_per_px)), 0), len(self._pyramid) - 1)
-        return Canvas(self._pyramid[level], *CORNER_UM, self._um_per_px * 2**level)
+        image, px_um = self._pyramid[level], self._um_per_px * 2**level
+        left, top, right, bottom = ((np.array(box) - CORNER_UM * 2) / px_um).astype(int).tolist()
+        left, top = max(left - 2, 0), max(top - 2, 0)
+        piece = image[top : max(bottom + 2, 0), left : max(right + 2, 0)]
+        if not piece.size:
+            piece = np.full((2, 2, 3), CLEAR, np.uint8)
+        return Canvas(piece, CORNER_UM[0] + left * px_um, CORNER_UM[1] + top * px_um, px_um)

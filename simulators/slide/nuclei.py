@@ -9,9 +9,9 @@ def lobed(brush: Brush, cell_um: float, lobes: int) -> np.ndarray:
     """Lobes around the cell's centre, joined by necks or threads."""
     rng = brush.rng
     shares = rng.dirichlet(np.full(lobes, 9.0))
-    radii_um = cell_um * np.sqrt(shares * rng.uniform(0.26, 0.34))
-    ring_um = cell_um * (0.33 + 0.035 * lobes) * rng.uniform(0.9, 1.1)
-    steps = (radii_um[:-1] + radii_um[1:]) * rng.uniform(1.05, 1.35, lobes - 1) / ring_um
+    radii_um = cell_um * np.sqrt(shares * rng.uniform(0.25, 0.33))
+    ring_um = cell_um * (0.37 + 0.035 * lobes) * rng.uniform(0.9, 1.1)
+    steps = (radii_um[:-1] + radii_um[1:]) * rng.uniform(1.15, 1.5, lobes - 1) / ring_um
     angles = rng.uniform(0, 2 * np.pi) + np.concatenate([[0], np.cumsum(steps * min(1, 4.7 / steps.sum()))])
     centres = toward(angles) * ring_um * rng.uniform(0.75, 1.15, (lobes, 1))
     centres -= 0.45 * shares @ centres
@@ -54,8 +54,15 @@ def paint(
     brush: Brush, mask: np.ndarray, colour: Colour, clumped: float, fine: float, nucleoli: int = 0
 ) -> None:
     """Chromatin is coarsely `clumped` in mature cells, and only `fine` in young ones."""
-    clumps = np.tanh(1.2 * brush.grain(0.35) + 0.5 * brush.grain(0.16))
-    depth = 1 + clumped * clumps + fine * brush.grain(0.11) + 0.04 * brush.grain(0.8) + 0.2 * rim(mask, 0.25)
+    clumps = np.tanh(0.5 + 0.9 * brush.grain(0.35) + 0.8 * brush.grain(0.2))
+    clumps -= 0.3
+    depth = (
+        0.96
+        + 1.5 * clumped * clumps
+        + 1.4 * fine * brush.grain(0.11)
+        + 0.04 * brush.grain(0.8)
+        + 0.2 * rim(mask, 0.25)
+    )
     brush.cover(mask, colour, depth)
     # Between the clumps the nucleus is redder.
     brush.tint(mask * clumps * clumped, (0.55, 1.0, 1.0))
@@ -65,4 +72,4 @@ def paint(
             chosen = brush.rng.integers(0, len(rows), nucleoli)
             centres = (np.column_stack([columns[chosen], rows[chosen]]) * 4 - brush.size / 2) * 0.08
             spots = soften(brush.discs(centres, brush.rng.uniform(0.6, 1.15, nucleoli)), 0.2) * mask
-            brush.cover(0.7 * spots, (0.42, 0.36, 0.72))
+            brush.cover(0.6 * spots, (0.52, 0.42, 0.74))

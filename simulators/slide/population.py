@@ -20,7 +20,7 @@ RADIUS_UM = {
     "blast": (6.5, 9.0),
     "nrbc": (4.0, 5.6),
     "smudge": (6.0, 9.0),
-    "platelet": (2.0, 6.5),
+    "platelet": (1.0, 7.0),
     "artefact": (1.5, 6.5),
 }
 LABELS = tuple(RADIUS_UM)

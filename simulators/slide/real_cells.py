@@ -1,6 +1,6 @@
 """Photographs of real cells, cut out of their own film so that they can lie in ours."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 import cv2
@@ -9,12 +9,13 @@ import numpy as np
 from smearscan.simulators.slide.mosaic import glass_colour, read_rgb
 
 _SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp"}
+_MOST_PER_LABEL = 300
 _SIZE_PX = 256
 _SHRINK = 2  # outlines are found at 0.2 µm/px
 
 
-def find_images(folder: Path, needed: Iterable[str]) -> dict[str, list[Path]]:
-    """The images in each `<label>` subfolder."""
+def choose_images(folder: Path, needed: Collection[str], rng: np.random.Generator) -> dict[str, list[Path]]:
+    """A sample of the readable images of each needed label, and of smudge cells if there are any."""
     if not folder.is_dir():
         raise ValueError(f"cells: {folder} is not a folder")
     images: dict[str, list[Path]] = {}
@@ -30,7 +31,15 @@ def find_images(folder: Path, needed: Iterable[str]) -> dict[str, list[Path]]:
             f"cells: {folder} has no images of {', '.join(missing)}; add a folder of each, "
             f"or give a mix of the labels that it has: {', '.join(images)}"
         )
-    return images
+    chosen = {
+        label: [paths[index] for index in rng.permutation(len(paths))[:_MOST_PER_LABEL]]
+        for label, paths in images.items()
+        if label in (*needed, "smudge")
+    }
+    for paths in chosen.values():
+        for path in paths:  # a broken file must be named now, not halfway through a run
+            read_rgb(path, cv2.IMREAD_REDUCED_COLOR_8)
+    return chosen
 
 
 def cut_out(path: Path) -> np.ndarray:
@@ -81,11 +90,12 @@ def _nucleus(green: np.ndarray) -> np.ndarray:
     size = len(green)
     distance = np.hypot(*(np.indices(green.shape) - size / 2))
     dark = (green >= 0.68 * np.percentile(green[distance < size / 4], 97)).astype(np.uint8)
-    _, parts, stats, _ = cv2.connectedComponentsWithStats(dark)
-    weights = np.bincount(parts.ravel(), (dark * np.exp(-((distance / (size / 5)) ** 2))).ravel())
-    chosen = (weights >= 0.12 * weights.max()) & (weights > 0.15 * stats[:, cv2.CC_STAT_AREA])
-    chosen[weights.argmax()] = True
-    return chosen[parts].astype(np.uint8)
+    # Lobes of one nucleus lie within 1.6 µm of each other; a second cell's lie further off.
+    _, groups = cv2.connectedComponents(
+        cv2.dilate(dark, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9)))
+    )
+    weights = np.bincount(groups.ravel(), (dark * np.exp(-((distance / (size / 5)) ** 2))).ravel())
+    return dark * (groups == weights.argmax())
 
 
 def _cytoplasm_likeness(absorbance: np.ndarray, hull: np.ndarray) -> np.ndarray:

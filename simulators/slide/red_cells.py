@@ -1,7 +1,7 @@
 """The carpet of red cells and platelets, drawn for any piece of the slide at any scale.
 
-Cells sit at the sites of a warped honeycomb, so that those of one layer touch but seldom overlap. A hash of the
-site says whether it is filled and by which picture. A thick film is several such layers.
+Cells sit at the sites of a warped honeycomb, so that those of one layer touch but seldom overlap. A hash of
+the site says whether it is filled and by which picture. A thick film is several such layers.
 """
 
 import math
@@ -125,7 +125,7 @@ class RedCells:
         return Canvas(image, left, top, shrink * bank.FINEST_UM)
 
     def _averaged(self, box: Box, px_um: float) -> Canvas:
-        """For pixels too coarse to show a cell's shape: each is a point, spread by the mean cell's footprint."""
+        """For pixels too coarse to show shapes: each cell is a point, spread by the mean footprint."""
         left, top, width, height = _snapped(grown(box, _SPRITE_UM), px_um)
         shape = (round(height / px_um), round(width / px_um))
         taps = 2 * round((_SPRITE_UM / px_um - 1) / 2) + 1

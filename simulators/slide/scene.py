@@ -25,13 +25,14 @@ class Scene:
         self._seed = spec.seed
         mix = spec.mix or DEFAULT_MIX
         needed = [label for label in mix if mix[label] > 0]
-        self._photographs = real_cells.find_images(spec.cells, needed) if spec.cells else {}
+        rng = stream(spec.seed, "photographs")
+        self._photographs = real_cells.choose_images(spec.cells, needed, rng) if spec.cells else {}
         self._mosaic = Mosaic(spec.mosaic) if spec.mosaic else None
         self._stain = Stain(spec.seed)
         self.film = Film(spec)
         self.surface = FocusSurface(spec)
         self.population = populate(spec, self.film, self.surface)
-        self._background = self._mosaic or RedCells(spec.seed, self.film, self._stain, self.population)
+        self.carpet = self._mosaic or RedCells(spec.seed, self.film, self._stain, self.population)
         self._last: tuple[Box, float, Canvas] | None = None
         self.picture = lru_cache(_KEPT_PICTURES)(self._picture)
 
@@ -49,7 +50,7 @@ class Scene:
         """All that shares the film's focus. The last piece is kept: focusing asks for it again and again."""
         if not (self._last and self._last[1] == um_per_px and _holds(self._last[0], box)):
             box = grown(box, _SPARE_UM)
-            self._last = (box, um_per_px, self._background.canvas(box, um_per_px))
+            self._last = (box, um_per_px, self.carpet.canvas(box, um_per_px))
         return self._last[2]
 
     def nucleated_cells(self) -> list[tuple[str, float, float, float]]:
@@ -64,7 +65,7 @@ class Scene:
         cells = self.population
         label, rng = LABELS[cells.label[index]], stream(self._seed, "cell", index)
         thickness = float(cells.thickness[index])
-        if label in NOT_NUCLEATED or label not in self._photographs:
+        if label not in self._photographs:
             return self._stain.transmittance(
                 drawn_cells.draw(label, float(cells.radius_um[index]), thickness, rng)
             )
