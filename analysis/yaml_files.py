@@ -141,7 +141,9 @@ def _mend(model: type[BaseModel], error: Mapping[str, Any]) -> str:
     if kind == "extra_forbidden":
         known = _keys_at(model, error["loc"][:-1])
         close = difflib.get_close_matches(error["loc"][-1], known, n=1)
-        return "is not a known key. " + (f"Did you mean `{close[0]}`?" if close else f"Use {', '.join(known)}.")
+        return "is not a known key. " + (
+            f"Did you mean `{close[0]}`?" if close else f"Use {', '.join(known)}."
+        )
     if kind == "value_error":
         return str(error["ctx"]["error"])
     mend = _SHAPE_MENDS.get(kind) or error["msg"].replace("Input should", "should")

@@ -7,3 +7,7 @@ class HardwareError(Exception):
 
 class Stopped(Exception):
     """The operator stopped the run. Exit status 130."""
+
+
+class RunShort(Exception):
+    """The slide cannot give the count. The message is the reason in the result. Exit status 3."""

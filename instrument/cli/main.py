@@ -5,7 +5,7 @@ import sys
 import typer
 
 from smearscan.analysis.errors import InputError
-from smearscan.instrument.cli import results
+from smearscan.instrument.cli import results, scanning
 from smearscan.instrument.errors import HardwareError
 
 app = typer.Typer(
@@ -22,6 +22,9 @@ def smearscan() -> None:
     pass
 
 
+app.command()(scanning.demo)
+app.command()(scanning.run)
+app.command()(scanning.resume)
 app.command()(results.export)
 app.command()(results.report)
 

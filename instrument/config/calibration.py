@@ -50,6 +50,7 @@ class Bench(Strict):
     z_approach_limit_um: float | None = None  # not passed until the film is seen; the limit if absent
     slide_corner_um: tuple[float, float] = (0, 0)  # the stage's reading at the slide's (0, 0)
     load_position_mm: tuple[float, float] | None = None
+    ask_for_oil: bool = True
 
     @property
     def z_sign(self) -> int:

@@ -1,0 +1,130 @@
+"""What a field shows as a whole: how much film, how it lies, and how blurred it is."""
+
+import math
+from enum import Enum
+from functools import cached_property, lru_cache
+
+import cv2
+import numpy as np
+
+from smearscan.analysis.images import Image
+from smearscan.analysis.locating.flat_field import reduce_image
+from smearscan.analysis.shading import Shading
+from smearscan.analysis.sharpness import band_energy, window
+
+WORKING_UM_PER_PX = 0.4
+WORKING_SIDE_PX = 320  # the middle of a large field says as much as all of it
+CELL_SCALE_UM = 2.4
+
+LEAST_CONTRAST = 0.012  # noise and the unevenness of bare glass stay below this
+EDGES_OVER_NOISE = math.log(4)
+PILED_DENSITY_RATIO = 1.6
+
+# Real monolayers cover 35 to 60% of a field, with up to a tenth of that piled.
+LEAST_COVERAGE = 0.13
+MOST_COVERAGE = 0.68
+MOST_PILED = 0.14
+IDEAL_LEAST_COVERAGE = 0.2
+IDEAL_MOST_PILED = 0.04
+
+
+class Zone(Enum):
+    THIN = "thin"  # the feathered edge, or bare glass
+    MONOLAYER = "monolayer"
+    THICK = "thick"
+
+
+class FieldQuality:
+    """Each figure is worked out when it is first asked for."""
+
+    def __init__(self, image: Image, um_per_px: float, shading: Shading) -> None:
+        self._noise_source = shading, um_per_px
+        self._reduced = reduce_image(image, um_per_px, max(WORKING_UM_PER_PX, um_per_px))
+        self._um_per_px = um_per_px * image.shape[1] / self._reduced.shape[1]
+        height, width = self._reduced.shape[:2]
+        self._density = window(shading.green_density(self._reduced), width / 2, height / 2, WORKING_SIDE_PX)
+
+    @cached_property
+    def stain(self) -> float:
+        """Rises with the amount of film, at any defocus, magnification and lamp brightness."""
+        return _stain(np.array(cv2.mean(self._reduced)[:3]))
+
+    @cached_property
+    def glass_stain(self) -> float:
+        """What `stain` would be with no cells, from the gaps between them. Needs a field near focus."""
+        height, width = self._reduced.shape[:2]
+        colours = window(self._reduced, width / 2, height / 2, WORKING_SIDE_PX)
+        clear = cv2.blur(self._density, (3, 3))  # or the choice would favour noise in the green
+        return _stain(colours[clear <= np.percentile(clear[::2, ::2], 20)].mean(axis=0))
+
+    @cached_property
+    def contrast(self) -> float:
+        """The spread of density at the scale of cells and above. It outlasts tens of µm of defocus."""
+        shrink = min(self._um_per_px / CELL_SCALE_UM, 1)
+        return float(
+            cv2.resize(self._density, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA).std()
+        )
+
+    @cached_property
+    def edges(self) -> float:
+        return band_energy(self._density, 0.7)
+
+    @property
+    def shows_cells(self) -> bool:
+        return (
+            self.contrast > LEAST_CONTRAST
+            and self.edges > _noise_edges(*self._noise_source) + EDGES_OVER_NOISE
+        )
+
+    @property
+    def acuity(self) -> float:
+        """Edges against contrast, as a logarithm: lower when blurred, and alike for fields that show cells."""
+        return self.edges - 2 * math.log(self.contrast + 1e-6)
+
+    @property
+    def focus_score(self) -> float:
+        """Climbs toward focus from as far away as the film can be seen."""
+        return self.edges + 2 * math.log(self.contrast + 1e-6)
+
+    @property
+    def coverage(self) -> float:
+        """The share of the field that lies under cells."""
+        return self._cover[0] if self.shows_cells else 0.0
+
+    @property
+    def piled(self) -> float:
+        """The share of that which lies under more than one."""
+        return self._cover[1]
+
+    @property
+    def zone(self) -> Zone:
+        if self.coverage < LEAST_COVERAGE:
+            return Zone.THIN
+        return Zone.THICK if self.coverage > MOST_COVERAGE or self.piled > MOST_PILED else Zone.MONOLAYER
+
+    @property
+    def is_ideal(self) -> bool:
+        return IDEAL_LEAST_COVERAGE < self.coverage < MOST_COVERAGE and self.piled < IDEAL_MOST_PILED
+
+    @cached_property
+    def _cover(self) -> tuple[float, float]:
+        smooth = cv2.GaussianBlur(self._density, (0, 0), max(0.5 / self._um_per_px, 0.3))
+        density = np.sort(smooth[::2, ::2].ravel())
+        density -= density[len(density) // 25]
+        # One layer's density and the threshold between it and glass depend on each other.
+        one_layer = density[int(0.97 * len(density))] / 1.5
+        for _ in range(4):
+            under_cells = density[np.searchsorted(density, 0.45 * one_layer) :]
+            one_layer = under_cells[int(0.45 * len(under_cells))]
+        piled = len(density) - np.searchsorted(density, PILED_DENSITY_RATIO * one_layer)
+        return len(under_cells) / len(density), float(piled / len(under_cells))
+
+
+@lru_cache(maxsize=2)
+def _noise_edges(shading: Shading, um_per_px: float) -> float:
+    return FieldQuality(shading.blank, um_per_px, shading).edges
+
+
+def _stain(mean_rgb: np.ndarray) -> float:
+    red, green, blue = np.log(mean_rgb + 1)
+    return float((red + blue) / 2 - green)

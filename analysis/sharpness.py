@@ -1,0 +1,35 @@
+"""How near a picture is to focus.
+
+Each measure is the logarithm of the energy in a band of detail, taken in optical density so that the
+lamp's flicker does not move it.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from smearscan.analysis.images import Image
+
+# On real film, red cells act as lenses: bands coarser than this peak well to one side of focus.
+FINE_BAND_UM = 0.11
+_LOG = np.log(np.arange(256, dtype=np.float32) + 8)
+
+
+def band_energy(density: np.ndarray, scale_px: float) -> float:
+    band = cv2.GaussianBlur(density, (0, 0), scale_px) - cv2.GaussianBlur(density, (0, 0), 1.6 * scale_px)
+    return math.log(cv2.norm(band, cv2.NORM_L2SQR) / band.size + 1e-12)
+
+
+def sharpness(image: Image, um_per_px: float) -> float:
+    """Highest at best focus. Only pictures of the same thing can be compared."""
+    green = cv2.LUT(cv2.extractChannel(image, 1), _LOG)
+    return band_energy(green, max(FINE_BAND_UM / um_per_px, 0.6))
+
+
+def window(image: Image, x_px: float, y_px: float, side_px: float) -> Image:
+    """The square about a point, cut where the image ends."""
+    left, top = max(round(x_px - side_px / 2), 0), max(round(y_px - side_px / 2), 0)
+    return image[
+        top : max(round(y_px + side_px / 2), top + 1), left : max(round(x_px + side_px / 2), left + 1)
+    ]

@@ -1,0 +1,3 @@
+# What `smearscan demo` runs.
+name: Demo differential
+hardware: sim-bench

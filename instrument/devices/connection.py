@@ -1,0 +1,101 @@
+"""Loading a profile's devices into one core."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from smearscan.analysis.errors import InputError
+from smearscan.instrument.clock import Clock, WallClock
+from smearscan.instrument.config.profile import MicroManager, Profile
+from smearscan.instrument.config.protocol import Simulation
+from smearscan.instrument.devices import simulated
+from smearscan.instrument.devices.core import SEQUENCE_BUFFER_MB, UniMMCore
+from smearscan.instrument.errors import HardwareError
+
+
+@dataclass(frozen=True)
+class Connection:
+    """A core and the labels of the devices in it. Nothing has moved."""
+
+    core: UniMMCore
+    clock: Clock
+    camera: str
+    xy: str
+    z: str
+    lamp: str | None
+    turret: str | None
+    simulation: simulated.SimulatedBench | None
+
+
+@contextmanager
+def connect(
+    profile: Profile, simulation: Simulation | None = None, start_s: float = 0.0
+) -> Iterator[Connection]:
+    with ExitStack() as stack:
+        for lock in _device_locks(profile):
+            try:
+                stack.enter_context(lock)
+            except Timeout:
+                raise InputError(f"Another smearscan is driving {profile.name}. Stop it first.") from None
+        core = UniMMCore()
+        stack.callback(_unload, core)
+        if profile.micro_manager:
+            _load_config(core, profile.micro_manager)
+        bench = None
+        if profile.simulated:
+            bench = simulated.SimulatedBench(profile, simulation or Simulation(), start_s)
+            stack.callback(bench.close)
+            bench.load_devices(core)
+        clock = bench.clock if bench else WallClock(start_s)
+
+        camera = _label(core, "camera", profile.camera.device, core.getCameraDevice())
+        xy = _label(core, "stage", profile.stage.device, core.getXYStageDevice())
+        z = _label(core, "focus", profile.focus.device, core.getFocusDevice())
+        lamp = _label(core, "lamp", profile.lamp.device, "") if profile.lamp else core.getShutterDevice()
+        turret = _label(core, "turret", profile.turret.device, "") if profile.turret else None
+        core.setCameraDevice(camera)
+        core.setAutoShutter(False)
+        core.setCircularBufferMemoryFootprint(SEQUENCE_BUFFER_MB)
+        yield Connection(core, clock, camera, xy, z, lamp or None, turret, bench)
+
+
+def _device_locks(profile: Profile) -> list[FileLock]:
+    """One lock for each thing that two profiles could share. Each simulated rig is a world of its own."""
+    shared = {axis.port for axis in (profile.stage, profile.focus) if axis.port not in (None, "simulated")}
+    if profile.micro_manager:
+        shared.add(str(profile.micro_manager.config))
+    digests = sorted(hashlib.sha256(str(name).lower().encode()).hexdigest()[:16] for name in shared)
+    return [FileLock(Path(tempfile.gettempdir(), f"smearscan-{name}.lock"), timeout=0) for name in digests]
+
+
+def _load_config(core: UniMMCore, settings: MicroManager) -> None:
+    if settings.adapters:
+        core.setDeviceAdapterSearchPaths([str(settings.adapters)])
+    try:
+        core.loadSystemConfiguration(str(settings.config))
+    except Exception as error:
+        raise HardwareError(
+            f"Micro-Manager could not load {settings.config}: {error}\nRun `smearscan doctor` for the cause."
+        ) from error
+
+
+def _label(core: UniMMCore, section: str, named: str | None, default: str) -> str:
+    loaded = [label for label in core.getLoadedDevices() if label != "Core"]
+    label = named or default
+    if label not in loaded:
+        problem = f"names {label!r}, which is not loaded" if label else "is not set, and the Core has none"
+        raise InputError(f"The profile's `{section}.device` {problem}. Use one of: {', '.join(loaded)}.")
+    # A Python device that fails to initialise is only logged, and would still take commands.
+    if core.getDeviceInitializationState(label).name != "InitializedSuccessfully":
+        raise HardwareError(f"The {section} ({label}) did not start. Run `smearscan doctor` for the cause.")
+    return label
+
+
+def _unload(core: UniMMCore) -> None:
+    with suppress(Exception):  # a dead device must not hide the fault that ended the run
+        core.unloadAllDevices()

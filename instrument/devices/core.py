@@ -1,0 +1,20 @@
+"""pymmcore-plus, imported without its side effects.
+
+On import it opens a log under the home folder, fails if it cannot, and sets the root logger to DEBUG.
+"""
+
+import logging
+import os
+from unittest import mock
+
+_root_level = logging.getLogger().level
+# This variable is the only switch for the log file that pymmcore-plus 0.18 honours.
+with mock.patch.dict(os.environ, {} if "PYMM_LOG_FILE" in os.environ else {"PYTEST_RUNNING": "1"}):
+    from pymmcore_plus.experimental.unicore import UniMMCore
+logging.getLogger().setLevel(_root_level)
+
+# Holds about a second of the fastest stream; the default takes 1 GB.
+SEQUENCE_BUFFER_MB = 250
+
+
+__all__ = ["SEQUENCE_BUFFER_MB", "UniMMCore"]

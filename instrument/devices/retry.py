@@ -1,0 +1,54 @@
+"""Telling a passing fault from a lasting one."""
+
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from smearscan.instrument.clock import Clock
+from smearscan.instrument.errors import HardwareError, Stopped
+
+T = TypeVar("T")
+
+PATIENCE_S = 3.0
+PAUSE_S = 0.2
+
+
+class Watch:
+    """What every wait on a device answers to: the clock, the operator's stop, and the record of faults."""
+
+    def __init__(self, clock: Clock, stop: threading.Event | None = None) -> None:
+        self.clock = clock
+        self.stop = stop or threading.Event()
+        self.on_passing_fault: Callable[[str], None] = lambda message: None
+
+    def check_stop(self) -> None:
+        if self.stop.is_set():
+            raise Stopped
+
+    def sleep_until(self, t_s: float) -> None:
+        while (left_s := t_s - self.clock.now_s()) > 1e-6:
+            self.check_stop()
+            self.clock.sleep(min(left_s, 0.1))
+
+    def retry(
+        self, device: str, action: Callable[[], T], before_retry: Callable[[], object] = lambda: None
+    ) -> T:
+        """The action's result. `HardwareError` passes straight through: it is never worth a second try."""
+        first_error: Exception | None = None
+        give_up_s = self.clock.now_s() + PATIENCE_S
+        while True:
+            try:
+                if first_error:
+                    before_retry()
+                result = action()
+            except (HardwareError, Stopped):
+                raise
+            except Exception as error:  # adapters and drivers raise all kinds
+                if first_error and self.clock.now_s() >= give_up_s:
+                    raise HardwareError(f"{device}: {error}") from error
+                first_error = first_error or error
+                self.sleep_until(self.clock.now_s() + PAUSE_S)
+            else:
+                if first_error:
+                    self.on_passing_fault(f"{device}: {first_error}")
+                return result

@@ -1,0 +1,174 @@
+"""A connected microscope: move, then look."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from smearscan.analysis.errors import InputError
+from smearscan.analysis.field_quality import FieldQuality
+from smearscan.analysis.images import Image, read_image
+from smearscan.analysis.locating.nuclei import Detection, locate_cells
+from smearscan.analysis.shading import Shading
+from smearscan.instrument.config.calibration import Bench, Calibration
+from smearscan.instrument.config.profile import Profile
+from smearscan.instrument.devices.camera import Camera
+from smearscan.instrument.devices.connection import Connection
+from smearscan.instrument.devices.motion import Motion
+from smearscan.instrument.devices.optics import Optics
+from smearscan.instrument.devices.retry import Watch
+from smearscan.instrument.errors import HardwareError
+
+CHORE_S = 0.04  # a wait shorter than this is not worth filling
+MOST_CHORES = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """A frame, and where it was taken."""
+
+    image: Image
+    t_s: float
+    x_um: float
+    y_um: float
+    z_um: float
+    optics: Optics
+    shading: Shading
+
+    @cached_property
+    def quality(self) -> FieldQuality:
+        return FieldQuality(self.image, self.optics.um_per_px, self.shading)
+
+    @cached_property
+    def cells(self) -> list[Detection]:
+        return locate_cells(self.image, self.optics.um_per_px)
+
+    def place_um(self, x_px: float, y_px: float) -> np.ndarray:
+        return (self.x_um, self.y_um) + self.optics.offset_um(x_px, y_px)
+
+
+def require_set_up(profile: Profile) -> tuple[Bench, Calibration]:
+    if profile.bench is None or profile.calibration is None:
+        lacking = "taught Z limit" if profile.bench is None else "calibration"
+        raise InputError(
+            f"The profile {profile.name!r} has no {lacking}, so it cannot scan safely. "
+            "Run `smearscan calibrate` on it."
+        )
+    return profile.bench, profile.calibration
+
+
+class Rig:
+    """One thread owns it. Chores are work that this thread does while the stage travels."""
+
+    def __init__(self, connection: Connection, profile: Profile, stop: threading.Event | None = None) -> None:
+        self.profile = profile
+        self.bench, self.calibration = require_set_up(profile)
+        self.clock = connection.clock
+        self.watch = Watch(connection.clock, stop)
+        self.camera = Camera(connection, profile.camera, self.watch)
+        self.motion = Motion(connection, profile, self.bench, self.calibration, self.watch)
+        self.optics = self._oil_optics = Optics(
+            self.calibration.um_per_px,
+            self.calibration.rotation_deg,
+            self.calibration.mirrored,
+            self.camera.width_px,
+            self.camera.height_px,
+        )
+        self.chores: deque[Callable[[], object]] = deque()
+        self.on_frame: Callable[[Image], None] = lambda image: None
+        self._shading: dict[Optics, Shading] = {}
+        self._moves_at_last_snap = -1
+        self._snap_s = 0.0
+
+    @property
+    def surveying(self) -> bool:
+        return self.optics != self._oil_optics
+
+    @property
+    def shading(self) -> Shading:
+        return self._shading[self.optics]
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Lamp on for the block. However it ends, the objective is retracted and the lamp is put out."""
+        try:
+            self.watch.retry("Lamp", lambda: self.camera.set_lamp(True))
+            self.camera.set_exposure(self.calibration.exposure_ms)
+            yield
+        except HardwareError as error:
+            if undone := self.make_safe():
+                raise HardwareError(f"{error} {undone}") from error
+            raise
+        except BaseException:
+            self.make_safe()
+            raise
+        if undone := self.make_safe():
+            self.watch.on_passing_fault(undone)
+
+    def park(self) -> None:
+        """Retracted, and where the operator can reach the slide."""
+        self.motion.retract()
+        if load_mm := self.bench.load_position_mm:
+            self.motion.move(1000 * load_mm[0], 1000 * load_mm[1])
+
+    def make_safe(self) -> str:
+        """What could not be done, as advice to the operator."""
+        advice = [] if self.motion.make_safe() else ["The objective could not be retracted: do it by hand."]
+        with suppress(Exception):
+            self.camera.stop_stream()
+        try:
+            self.camera.set_lamp(False)
+        except Exception:
+            advice.append("The lamp could not be switched off.")
+        return " ".join(advice)
+
+    def use_objective(self, survey: bool) -> None:
+        turret, low = self.profile.turret, self.calibration.survey_objective
+        if turret and low and survey:
+            offset_um = low.offset_x_um, low.offset_y_um, low.offset_z_um
+            self.motion.change_objective(turret.survey_objective, offset_um)
+            self.camera.set_exposure(low.exposure_ms)
+            self.optics = replace(self._oil_optics, um_per_px=low.um_per_px)
+        elif turret:
+            self.motion.change_objective(turret.oil_objective, (0, 0, 0))
+            self.camera.set_exposure(self.calibration.exposure_ms)
+            self.optics = self._oil_optics
+
+    def take_blank(self) -> None:
+        """Learns the vignetting and dust from a frame taken retracted, where the film is a smooth tint."""
+        self.motion.retract()
+        measured = self.calibration.flat_field if not self.surveying else None
+        blank, flat_field = self._snap()[0], read_image(measured) if measured else None
+        if flat_field is not None and flat_field.shape != blank.shape:
+            raise HardwareError(
+                "The calibration no longer fits: the camera's frames have another size. Put its binning and "
+                "region back, or run `smearscan calibrate`."
+            )
+        self._shading[self.optics] = Shading(blank, flat_field, self.calibration.white_balance)
+
+    def look(self, x_um: float | None = None, y_um: float | None = None, z_um: float | None = None) -> Shot:
+        """A fresh frame from a still stage. An axis that is not named stays."""
+        self.motion.start_move(x_um, y_um, z_um)
+        while self.chores and (self.motion.seconds_until_still > CHORE_S or len(self.chores) > MOST_CHORES):
+            self.chores.popleft()()
+        return Shot(*self._snap(), *self.motion.position_um, self.optics, self.shading)
+
+    def finish_chores(self) -> None:
+        while self.chores:
+            self.chores.popleft()()
+
+    def _snap(self) -> tuple[Image, float]:
+        if self.profile.camera.stale_frames and self.motion.moves != self._moves_at_last_snap:
+            self.motion.wait_until_still(early_s=self._snap_s)  # a frame to throw away need not be still
+            self.camera.discard_stale_frames()
+        self.motion.wait_until_still()
+        asked_s = self.clock.now_s()
+        frame = self.camera.snap()
+        self._snap_s = min(frame.t_s - asked_s, self._snap_s or np.inf)
+        self._moves_at_last_snap = self.motion.moves
+        self.on_frame(frame.image)
+        return frame.image, frame.t_s

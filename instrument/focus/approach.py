@@ -1,0 +1,125 @@
+"""The first approach to a slide of unknown thickness.
+
+The objective rises only over stain, which shows as a tint from far below, so that there is something to
+stop it. It rises in steps well inside the working distance, and never past the taught limit.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from smearscan.analysis.sharpness import sharpness, window
+from smearscan.instrument.devices.rig import Rig, Shot
+from smearscan.instrument.errors import HardwareError, RunShort
+from smearscan.instrument.focus.autofocus import FIELD_STEP_UM, SURVEY_STEP_UM, Autofocus
+from smearscan.instrument.operator import Operator
+
+SLIDE_UM = (75_000, 25_000)
+SLIDE_RIM_UM = 3_000
+SITE_SPACING_UM = 4_000
+LEAST_STAIN_DIFFERENCE = 0.002
+STEPS_PER_WORKING_DISTANCE = 4
+STACK_STEP_UM = 0.5
+STACK_REACH_UM = 1.5
+FILM_IN_SIGHT_CONTRAST = 0.015
+
+
+def find_first_focus(rig: Rig, autofocus: Autofocus, operator: Operator, x_um: float, y_um: float) -> Shot:
+    """At a place that `find_stain` gave."""
+    rig.motion.retract()
+    rig.motion.move(x_um, y_um)
+    shot = _rise_to_film(rig, autofocus) or _focus_by_hand(rig, autofocus, operator)
+    autofocus.start_on(shot, error_um=3.0 if rig.surveying else 0.6)
+    return shot
+
+
+def focus_exactly(rig: Rig, autofocus: Autofocus, x_um: float, y_um: float) -> Shot:
+    """A short stack, whose sharpest frame becomes the standard for this slide."""
+    near_um = autofocus.predict_um(x_um, y_um)
+    heights_um = near_um + np.arange(-STACK_REACH_UM, STACK_REACH_UM + 0.01, STACK_STEP_UM)[1:-1]
+    side_px, centre_px = 60 / rig.optics.um_per_px, rig.optics.centre_px
+    ceiling_um = rig.motion.ceiling_um(x_um, y_um)
+    best = max(
+        (rig.look(x_um, y_um, min(z_um, ceiling_um)) for z_um in heights_um),
+        key=lambda shot: sharpness(window(shot.image, *centre_px, side_px), rig.optics.um_per_px),
+    )
+    autofocus.standard.learn_film(best)
+    return best
+
+
+def refocus_under_oil(rig: Rig, autofocus: Autofocus, x_um: float, y_um: float) -> None:
+    """After a dry survey, when the oil objective has not yet seen the film."""
+    rig.motion.move(x_um, y_um)
+    rig.take_blank()
+    shot = _climb(rig, autofocus, autofocus.look_at(x_um, y_um), 8.0)
+    if shot is None:
+        raise HardwareError("Focus: the film was not found through the oil objective. Check the oil.")
+    autofocus.start_on(shot, error_um=0.6)
+    focus_exactly(rig, autofocus, x_um, y_um)
+
+
+def find_stain(rig: Rig, likely_um: list[tuple[float, float]]) -> tuple[float, float, int]:
+    """A place with film on it, and the way along X in which the film seems to thin.
+
+    Bare glass looks the same everywhere; where two places differ, the more stained one is film.
+    """
+    rig.motion.retract()
+    stains: dict[tuple[float, float], float] = {}
+    for site_um in _sites_um(rig, likely_um):
+        if not stains:
+            rig.motion.move(*site_um)
+            rig.take_blank()
+        stains[site_um] = rig.look(*site_um).quality.stain
+        if max(stains.values()) - min(stains.values()) > LEAST_STAIN_DIFFERENCE:
+            most, least = max(stains, key=stains.__getitem__), min(stains, key=stains.__getitem__)
+            return *most, 1 if least[0] > most[0] else -1
+    raise RunShort("no film found: the slide shows no stain along its length")
+
+
+def _sites_um(rig: Rig, likely_um: list[tuple[float, float]]) -> Iterator[tuple[float, float]]:
+    x_um, y_um, _ = rig.motion.position_um
+    middle_x_um, middle_y_um = SLIDE_UM[0] / 2, SLIDE_UM[1] / 2
+    if not all(
+        SLIDE_RIM_UM < at < side - SLIDE_RIM_UM for at, side in zip((x_um, y_um), SLIDE_UM, strict=True)
+    ):
+        x_um, y_um = middle_x_um, middle_y_um
+    reach_um = range(0, SLIDE_UM[0] // 2 - SLIDE_RIM_UM, SITE_SPACING_UM)
+    sites_um = [(x_um, y_um), (x_um - 1000, y_um), *likely_um]
+    sites_um += [(middle_x_um + side * away_um, middle_y_um) for side in (-1, 1) for away_um in reach_um]
+    return (site_um for site_um in dict.fromkeys(sites_um) if rig.motion.can_reach(*site_um))
+
+
+def _rise_to_film(rig: Rig, autofocus: Autofocus) -> Shot | None:
+    motion = rig.motion
+    step_um = rig.profile.focus.working_distance_um / STEPS_PER_WORKING_DISTANCE
+    rig.take_blank()
+    for z_um in [
+        *np.arange(motion.retracted_um + step_um, motion.approach_limit_um, step_um),
+        motion.approach_limit_um,
+    ]:
+        shot = rig.look(z_um=z_um)
+        if shot.quality.contrast > FILM_IN_SIGHT_CONTRAST:
+            return _climb(rig, autofocus, shot, step_um / 2)
+    return None
+
+
+def _climb(rig: Rig, autofocus: Autofocus, shot: Shot, step_um: float) -> Shot | None:
+    best, peak = autofocus.climb_field(shot, step_um, SURVEY_STEP_UM if rig.surveying else FIELD_STEP_UM)
+    return best if peak and best.quality.shows_cells else None
+
+
+def _focus_by_hand(rig: Rig, autofocus: Autofocus, operator: Operator) -> Shot:
+    problem = "Focus: the film was not found within the taught Z limit."
+    rig.motion.retract()
+    while operator.confirm(
+        f"{problem} Check the oil and that the film faces the objective, then focus by hand."
+    ):
+        rig.motion.adopt_position()
+        by_hand_um = rig.motion.position_um[2]
+        rig.motion.follow_film(lambda x_um, y_um, z_um=by_hand_um: z_um + 10)  # type: ignore[misc]
+        if best := _climb(rig, autofocus, rig.look(), 2.0):
+            return best
+    raise HardwareError(
+        f"{problem} Check the oil and that the film faces the objective. "
+        "Run it from a terminal or the console to focus by hand, or teach the limit again."
+    )

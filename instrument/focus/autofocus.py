@@ -1,0 +1,184 @@
+"""Focusing on a field, roughly, and on a cell, finely. Both feed the focus surface."""
+
+import statistics
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from smearscan.analysis.record.events import FocusMeasured
+from smearscan.analysis.sharpness import sharpness, window
+from smearscan.instrument.devices.rig import Rig, Shot
+from smearscan.instrument.errors import HardwareError
+from smearscan.instrument.focus.peak import Peak, climb
+from smearscan.instrument.focus.standard import BLURRED, NEAR_FOCUS, FilmStandard
+from smearscan.instrument.focus.surface import FocusSurface
+
+FIELD_STEP_UM = 1.2
+LONGEST_FIRST_STEP_UM = 6.0
+FIELD_PROMINENCE = 0.15
+SURVEY_STEP_UM = 8.0
+CELL_STEP_UM = 0.4
+CELL_REACH_UM = 2.5
+CELL_WINDOW_UM = 13
+CELL_PROMINENCE = 0.04
+CELL_TO_CELL_UM = 0.18
+BRACKETS_TO_LEARN_FROM = 5
+
+FAILURES_IN_A_ROW = 3
+FAILING_FOR_S = 5.0
+
+
+@dataclass(frozen=True)
+class CellFocus:
+    shot: Shot
+    sharp: bool
+
+
+class Autofocus:
+    def __init__(self, rig: Rig, on_measured: Callable[[FocusMeasured], None] = lambda event: None) -> None:
+        self._rig = rig
+        self._on_measured = on_measured
+        self.surface = FocusSurface()
+        self.standard = FilmStandard()
+        self._curvatures: deque[float] = deque(maxlen=31)
+        self._failures_s: list[float] = []
+
+    def predict_um(self, x_um: float, y_um: float) -> float:
+        z_um = self.surface.predict(x_um, y_um).z_um
+        return min(z_um, self._rig.motion.ceiling_um(x_um, y_um))
+
+    def look_at(self, x_um: float, y_um: float) -> Shot:
+        return self._rig.look(x_um, y_um, self.predict_um(x_um, y_um))
+
+    def start_on(self, shot: Shot, error_um: float) -> None:
+        """Takes a frame in focus as the film's height, from which the objective's ceiling then follows."""
+        if len(self.surface):
+            self.surface.shift(shot.z_um - self.surface.predict(shot.x_um, shot.y_um).z_um)
+        self._record(shot.x_um, shot.y_um, shot.z_um, error_um)
+        self._rig.motion.follow_film(self._ceiling_um)
+        self.standard.learn_film(shot)
+
+    def focus_field(self, first: Shot) -> Shot | None:
+        """The sharpest frame of the field, to about half a micrometre. None on glass, or with no peak."""
+        if self.standard.is_glass(first):
+            return None
+        fine_um = SURVEY_STEP_UM if self._rig.surveying else FIELD_STEP_UM
+        expected = self.surface.predict(first.x_um, first.y_um)
+        blur = self.standard.blur(first)
+        if blur < NEAR_FOCUS:
+            self._record(first.x_um, first.y_um, first.z_um, 0.4 * fine_um)
+            return first
+        step_um = max(fine_um, min(1.2 * blur, LONGEST_FIRST_STEP_UM))
+        best, peak = self.climb_field(first, step_um, fine_um)
+        if peak is None or self.standard.blur(best) > 2 * BLURRED:
+            self._note_failure()
+            return None
+        if abs(peak.z_um - expected.z_um) > 4 * expected.error_um + 2 * fine_um:
+            self.surface.shift(peak.z_um - expected.z_um)
+            self._rig.watch.on_passing_fault(f"Focus jumped by {peak.z_um - expected.z_um:.1f} µm.")
+        self._record(first.x_um, first.y_um, peak.z_um, 0.12 * peak.bracket_um)
+        self._failures_s.clear()
+        return best
+
+    def climb_field(self, first: Shot, step_um: float, fine_um: float) -> tuple[Shot, Peak | None]:
+        best = first
+
+        def score_at(z_um: float) -> float:
+            nonlocal best
+            shot = self._rig.look(z_um=z_um)
+            best = max(best, shot, key=lambda each: each.quality.focus_score)
+            return shot.quality.focus_score
+
+        reach_um = self._rig.profile.focus.working_distance_um / 2
+        bounds_um = first.z_um - reach_um, self._rig.motion.ceiling_um(first.x_um, first.y_um)
+        scores = {first.z_um: first.quality.focus_score}
+        peak = climb(score_at, scores, step_um, bounds_um, FIELD_PROMINENCE, reach_um / 4)
+        while peak and peak.bracket_um > 4 * fine_um:
+            step_um = max(peak.bracket_um / 7, fine_um)
+            scores = {peak.z_um: score_at(peak.z_um)}
+            peak = climb(score_at, scores, step_um, bounds_um, FIELD_PROMINENCE)
+        return best, peak
+
+    def first_cell_height_um(self, x_um: float, y_um: float) -> float:
+        """Half a step short of the prediction, so that two frames straddle it."""
+        return self.predict_um(x_um, y_um) - self._cell_step_um / 2
+
+    def second_cell_height_um(self, first: Shot, x_um: float, y_um: float) -> float:
+        toward = 1 if self.predict_um(x_um, y_um) >= first.z_um else -1
+        return min(first.z_um + toward * self._cell_step_um, self._rig.motion.ceiling_um(x_um, y_um))
+
+    def focus_cell(self, stack: list[Shot], x_px: float, y_px: float) -> CellFocus:
+        """The sharpest frame of one cell. `stack` holds the frames of this field so far, and gains more."""
+        x_um, y_um = stack[0].place_um(x_px, y_px)
+        best, z_um = self._climb_cell(stack, x_px, y_px)
+        if (
+            z_um is None or self.standard.blur(best) > BLURRED
+        ):  # far off, or on one of a real film's false peaks
+            field = self.focus_field(best)
+            if field is not None:
+                stack[:] = [self.look_at(field.x_um, field.y_um)]
+                best, z_um = self._climb_cell(stack, x_px, y_px)
+        if z_um is None or self.standard.blur(best) > BLURRED:
+            return CellFocus(best, sharp=False)
+        self._record(x_um, y_um, z_um, CELL_TO_CELL_UM)
+        self.standard.note_sharp(best)
+        self._failures_s.clear()
+        return CellFocus(best, sharp=True)
+
+    def _climb_cell(self, stack: list[Shot], x_px: float, y_px: float) -> tuple[Shot, float | None]:
+        um_per_px = self._rig.optics.um_per_px
+        first = stack[0]
+
+        def score(shot: Shot) -> float:
+            return sharpness(window(shot.image, x_px, y_px, CELL_WINDOW_UM / um_per_px), um_per_px)
+
+        def score_at(z_um: float) -> float:
+            stack.append(self._rig.look(z_um=z_um))
+            return score(stack[-1])
+
+        if len(stack) == 1:
+            stack.append(self._rig.look(z_um=self.second_cell_height_um(first, *first.place_um(x_px, y_px))))
+        scores = {shot.z_um: score(shot) for shot in stack}
+        z_um = self._peak_between_two(stack, scores)
+        if z_um is None:
+            ceiling_um = self._rig.motion.ceiling_um(first.x_um, first.y_um)
+            bounds_um = first.z_um - CELL_REACH_UM, min(first.z_um + CELL_REACH_UM, ceiling_um)
+            if peak := climb(score_at, scores, self._cell_step_um, bounds_um, CELL_PROMINENCE):
+                self._curvatures.append(peak.curvature)
+                z_um = peak.z_um
+        return max(stack, key=lambda shot: scores[shot.z_um]), z_um
+
+    def _peak_between_two(self, stack: list[Shot], scores: dict[float, float]) -> float | None:
+        """Once the peak's shape is known, two frames place it, if it is near and they are sharp."""
+        if len(scores) != 2 or len(self._curvatures) < BRACKETS_TO_LEARN_FROM:
+            return None
+        (low_um, low), (high_um, high) = sorted(scores.items())
+        offset_um = (high - low) / (2 * statistics.median(self._curvatures) * (high_um - low_um))
+        best = max(stack, key=lambda shot: scores[shot.z_um])
+        if abs(offset_um) > 0.47 * self._cell_step_um or self.standard.blur(best) > NEAR_FOCUS:
+            return None
+        return (low_um + high_um) / 2 + offset_um
+
+    @property
+    def _cell_step_um(self) -> float:
+        drive_um = self._rig.profile.focus.step_um
+        return max(round(CELL_STEP_UM / drive_um), 1) * drive_um
+
+    def _ceiling_um(self, x_um: float, y_um: float) -> float:
+        film = self.surface.predict(x_um, y_um)
+        working_um = self._rig.profile.focus.working_distance_um
+        return film.z_um + min(0.5 * working_um, 0.8 * working_um - 2 * film.error_um)
+
+    def _record(self, x_um: float, y_um: float, z_um: float, error_um: float) -> None:
+        t_s = self._rig.clock.now_s()
+        self.surface.add(x_um, y_um, z_um, error_um, t_s)
+        self._on_measured(FocusMeasured(t_s=t_s, x_um=x_um, y_um=y_um, z_um=z_um, error_um=error_um))
+
+    def _note_failure(self) -> None:
+        self._failures_s.append(self._rig.clock.now_s())
+        failing_s = self._failures_s[-1] - self._failures_s[0]
+        if len(self._failures_s) >= FAILURES_IN_A_ROW or failing_s > FAILING_FOR_S:
+            raise HardwareError(
+                "Focus: the film is no longer sharp at any height. Check the oil for loss or a bubble."
+            )
+        self._rig.watch.on_passing_fault("Focus: no sharp picture at one place, as under a bubble.")

@@ -1,0 +1,68 @@
+"""What sharp film and bare glass look like on this slide, learnt from frames known to be in focus."""
+
+import math
+import statistics
+from collections import defaultdict, deque
+
+from smearscan.analysis.field_quality import IDEAL_LEAST_COVERAGE, MOST_COVERAGE
+from smearscan.instrument.devices.optics import Optics
+from smearscan.instrument.devices.rig import Shot
+
+GLASS_BELOW_AMOUNT = 0.2
+MONOLAYER_AMOUNT = (0.62, 1.45)
+MONOLAYER_PILED = 0.055
+
+# Falls in a field's acuity from the usual. At 100× they stand for about 0.5, 1 and 3 µm of defocus.
+NEAR_FOCUS = 0.25
+BLURRED = 0.7
+TOO_BLURRED_TO_SEARCH = 2.6
+
+
+class FilmStandard:
+    def __init__(self) -> None:
+        self._acuities: dict[Optics, deque[float]] = defaultdict(lambda: deque(maxlen=31))
+        self._glass_stain, self._film_stain = 0.0, 1.0
+        self._least_coverage, self._most_piled = IDEAL_LEAST_COVERAGE, MONOLAYER_PILED
+
+    def learn_film(self, shot: Shot) -> None:
+        quality = shot.quality
+        self._glass_stain = quality.glass_stain
+        self._film_stain = max(quality.stain, quality.glass_stain + 1e-3)
+        # A film whose best part is poor is still counted, in parts no worse than that.
+        self._least_coverage = min(IDEAL_LEAST_COVERAGE, 0.7 * quality.coverage)
+        self._most_piled = max(MONOLAYER_PILED, 1.5 * quality.piled)
+        self.learn_sharpness(shot)
+
+    def learn_low_power(self, shot: Shot) -> None:
+        """A wide field is a better measure of the film's thickness, but shows no clean glass."""
+        self._film_stain = max(shot.quality.stain, self._glass_stain + 1e-3)
+        self.learn_sharpness(shot)
+
+    def learn_sharpness(self, shot: Shot) -> None:
+        self._acuities[shot.optics].clear()
+        self.note_sharp(shot)
+
+    def note_sharp(self, shot: Shot) -> None:
+        self._acuities[shot.optics].append(shot.quality.acuity)
+
+    def amount(self, shot: Shot) -> float:
+        """0 on glass and 1 on film like the standard, in focus or not."""
+        return (shot.quality.stain - self._glass_stain) / (self._film_stain - self._glass_stain)
+
+    def is_glass(self, shot: Shot) -> bool:
+        return self.amount(shot) < GLASS_BELOW_AMOUNT and self.blur(shot) > BLURRED
+
+    def in_monolayer(self, shot: Shot, low_power: bool) -> bool:
+        if low_power:
+            return MONOLAYER_AMOUNT[0] < self.amount(shot) < MONOLAYER_AMOUNT[1]
+        quality = shot.quality
+        return self._least_coverage < quality.coverage < MOST_COVERAGE and quality.piled < self._most_piled
+
+    def blur(self, shot: Shot) -> float:
+        """How far the frame's acuity is below the usual; infinite where no cells can be made out."""
+        if not shot.quality.shows_cells:
+            return math.inf
+        return statistics.median(self._acuities[shot.optics]) - shot.quality.acuity
+
+    def too_blurred_to_search(self, shot: Shot) -> bool:
+        return self.blur(shot) > TOO_BLURRED_TO_SEARCH and not self.is_glass(shot)

@@ -1,0 +1,47 @@
+"""Checks by image that the rig and the slide are what the run believes."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from smearscan.analysis.landmarks import find_landmark, landmark_at
+from smearscan.instrument.devices.rig import Rig, Shot
+from smearscan.instrument.errors import HardwareError
+from smearscan.instrument.focus.autofocus import Autofocus
+
+TRIAL_MOVE = 0.22  # of the field
+LEAST_MISFIT_UM = 9  # above the repeatability of a cheap stage
+LANDMARK_OVERLAP_UM = 30
+
+
+def check_calibration(rig: Rig, start: Shot) -> None:
+    """Makes a move along each axis, and sees that the picture follows as the calibration says."""
+    optics = rig.optics
+    landmark = landmark_at(start.image, *optics.centre_px, optics.um_per_px)
+    move_um = TRIAL_MOVE * min(optics.field_um) * 1.3
+    for step_um in ((move_um, 0), (0, move_um)):
+        shot = rig.look(start.x_um + step_um[0], start.y_um + step_um[1], start.z_um)
+        seen_px = find_landmark(landmark, shot.image, optics.um_per_px)
+        if (
+            seen_px is None
+            or np.hypot(*(shot.place_um(*seen_px) - (start.x_um, start.y_um))) > LEAST_MISFIT_UM
+        ):
+            raise HardwareError(
+                "The calibration no longer fits: the picture does not follow the stage as it should. Check "
+                "that the oil objective is in place and the camera has not been turned, or run "
+                "`smearscan calibrate`."
+            )
+
+
+def find_again(
+    rig: Rig, autofocus: Autofocus, landmark: np.ndarray, place_um: Sequence[float], rings: int
+) -> np.ndarray | None:
+    """How far a known place now lies from its coordinates, looking up to `rings` fields away."""
+    pitch_um = np.array(rig.optics.field_um) - LANDMARK_OVERLAP_UM
+    for fields in sorted(product(range(-rings, rings + 1), repeat=2), key=lambda xy: np.hypot(*xy)):
+        shot = autofocus.look_at(*(place_um + pitch_um * fields))
+        shot = autofocus.focus_field(shot) or shot
+        if seen_px := find_landmark(landmark, shot.image, rig.optics.um_per_px):
+            return shot.place_um(*seen_px) - place_um
+    return None

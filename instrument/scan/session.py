@@ -1,0 +1,137 @@
+"""One sitting at the microscope: connect, scan, make safe, and write the result however it ended."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from smearscan.analysis.errors import InputError
+from smearscan.analysis.images import Image
+from smearscan.analysis.locating.nuclei import locate_cells
+from smearscan.analysis.methods.base import Method
+from smearscan.analysis.methods.registry import load_method
+from smearscan.analysis.record.differential import Result, result_of
+from smearscan.analysis.record.events import Event, RunResumed, Status
+from smearscan.analysis.record.recorder import RunRecorder, check_new_folder, started_event
+from smearscan.analysis.record.run import read_run
+from smearscan.instrument.config.protocol import MAX_COUNT
+from smearscan.instrument.devices.camera import require_colour
+from smearscan.instrument.devices.connection import Connection, connect
+from smearscan.instrument.devices.rig import Rig
+from smearscan.instrument.errors import HardwareError, RunShort, Stopped
+from smearscan.instrument.operator import Operator
+from smearscan.instrument.scan.plan import ScanPlan, plan_of_run
+from smearscan.instrument.scan.scan import Scan
+
+
+@dataclass(frozen=True)
+class Controls:
+    """How a caller watches and steers a scan. Callbacks run on the scan's thread, so keep them quick."""
+
+    operator: Operator = field(default_factory=Operator)
+    stop: threading.Event = field(default_factory=threading.Event)
+    on_event: Callable[[Event], None] = lambda event: None
+    on_frame: Callable[[Image], None] = lambda image: None
+
+
+def dry_run(plan: ScanPlan, folder: Path) -> None:
+    """Raises whatever a run would raise before its first move."""
+    check_new_folder(folder)
+    load_method(plan.protocol.method)
+    with connect(plan.profile, plan.protocol.simulation) as connection:
+        require_colour(connection, plan.profile.camera)
+        Rig(connection, plan.profile)
+
+
+def start_scan(
+    plan: ScanPlan,
+    folder: Path,
+    sample: str = "",
+    controls: Controls | None = None,
+    scan_type: type[Scan] = Scan,
+) -> Result:
+    controls = controls or Controls()
+    check_new_folder(folder)
+    method = _ready_method(plan)
+    started = started_event(
+        name=plan.protocol.name,
+        sample=sample,
+        origin="simulator" if plan.profile.simulated else "microscope",
+        target_count=plan.protocol.count,
+        method=method,
+        protocol=plan.protocol.model_dump(mode="json"),
+        profile=plan.profile.model_dump(mode="json"),
+    )
+    with connect(plan.profile, plan.protocol.simulation) as connection:
+        require_colour(connection, plan.profile.camera)
+        with RunRecorder.create(folder, started, method, _listener(connection, controls)) as recorder:
+            return _sit(plan, connection, recorder, controls, scan_type)
+
+
+def resume_scan(folder: Path, count: int | None = None, controls: Controls | None = None) -> Result:
+    """Goes on with an interrupted run, or extends a finished one to `count`."""
+    controls = controls or Controls()
+    run = read_run(folder)
+    plan = plan_of_run(run.started, folder)
+    target = run.target_count or plan.protocol.count
+    if count is not None and not target <= count <= MAX_COUNT:
+        raise InputError(
+            f"--count {count}: this run counts to {target}. Give a number from {target} to {MAX_COUNT}."
+        )
+    if count in (None, target) and (result := result_of(run)).status == "complete":
+        raise InputError(
+            f"{folder}: already complete, with {result.counted} cells. Extend it with --count {2 * target}."
+        )
+    method = _ready_method(plan)
+    with connect(plan.profile, plan.protocol.simulation, start_s=run.last_t_s) as connection:
+        require_colour(connection, plan.profile.camera)
+        with RunRecorder.reopen(folder, method, _listener(connection, controls)) as recorder:
+            recorder.append(RunResumed(t_s=connection.clock.now_s(), target_count=count or target))
+            return _sit(plan, connection, recorder, controls, Scan)
+
+
+def _ready_method(plan: ScanPlan) -> Method:
+    locate_cells(np.zeros((64, 64, 3), np.uint8), 0.5)  # loads its model now, not in the middle of a sweep
+    return load_method(plan.protocol.method)
+
+
+def _listener(connection: Connection, controls: Controls) -> Callable[[Event], None]:
+    def listen(event: Event) -> None:
+        controls.on_event(event)
+        if connection.simulation and event.kind not in ("started", "resumed", "flag", "ended"):
+            connection.simulation.fail_if_disk_is_full()
+
+    return listen
+
+
+def _sit(
+    plan: ScanPlan, connection: Connection, recorder: RunRecorder, controls: Controls, scan_type: type[Scan]
+) -> Result:
+    status: Status = "complete"
+    reason = ""
+    try:
+        if connection.simulation:
+            connection.simulation.record_truth(recorder.folder)
+        rig = Rig(connection, plan.profile, controls.stop)
+        rig.on_frame = controls.on_frame
+        with rig.in_use():
+            scan_type(plan, rig, recorder, controls.operator).run()
+            rig.park()
+    except RunShort as shortfall:
+        status, reason = "short", str(shortfall)
+    except (Stopped, KeyboardInterrupt):
+        status, reason = "stopped", "stopped by the operator"
+    except HardwareError as fault:
+        status, reason = "failed", str(fault)
+    except OSError as error:
+        status, reason = "failed", _disk_problem(error)
+    try:
+        return recorder.finish(connection.clock.now_s(), status, reason)
+    except OSError as error:
+        raise HardwareError(_disk_problem(error)) from None
+
+
+def _disk_problem(error: OSError) -> str:
+    return f"Disk: the run could not be written ({error.strerror}). Free some space, then resume it."

@@ -1,0 +1,169 @@
+"""Turning a sighting into a recorded cell, once: centre, focus, capture."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from smearscan.analysis.errors import InputError
+from smearscan.analysis.images import CELL_WINDOW_UM, read_image
+from smearscan.analysis.landmarks import Landmarks, landmark_at
+from smearscan.analysis.locating.nuclei import Detection
+from smearscan.analysis.record.recorder import RunRecorder
+from smearscan.instrument.devices.rig import Rig, Shot
+from smearscan.instrument.errors import HardwareError
+from smearscan.instrument.focus.autofocus import Autofocus, CellFocus
+from smearscan.instrument.scan.checks import find_again
+from smearscan.instrument.search.strategy import Sighting
+from smearscan.instrument.search.track import Track
+
+SIGHTING_ERROR_UM = 36
+SAME_CELL_UM = 12  # two captures of one cell agree within this, on the worst stage
+SURELY_SAME_CELL_UM = 4
+NEIGHBOUR_UM = 24
+UNSURE_FOCUS_UM = 1.5
+MISSES_BEFORE_CHECK = 5
+SLIP_UM = 20
+
+
+class Visitor:
+    def __init__(self, rig: Rig, autofocus: Autofocus, recorder: RunRecorder) -> None:
+        self._rig, self._autofocus, self._recorder = rig, autofocus, recorder
+        self._places_um = np.empty((0, 2))
+        self._landmarks = Landmarks()
+        self._misses = 0
+        self.unrecognised = 0  # captured, and waiting among the rig's chores
+        for cell in recorder.run.cells:
+            landmark = np.zeros_like(landmark_at(np.zeros((8, 8, 3), np.uint8), 0, 0, 1))
+            with suppress(InputError):  # a picture lost in a power cut must not cost the run
+                field = read_image(recorder.folder / cell.field_image)
+                landmark = landmark_at(field, *cell.field_px, cell.field_um_per_px)
+            self._remember(np.array([cell.x_um, cell.y_um]), landmark)
+
+    def has_captured(self, x_um: float, y_um: float, within_um: float) -> bool:
+        return bool((np.hypot(*(self._places_um - (x_um, y_um)).T) < within_um).any())
+
+    def visit(self, sighting: Sighting, track: Track) -> None:
+        if self.has_captured(sighting.x_um, sighting.y_um, SURELY_SAME_CELL_UM):
+            return
+        aim_um = np.array([sighting.x_um, sighting.y_um])
+        if (
+            sighting.stack
+            and (sighting.stack[0].x_um, sighting.stack[0].y_um) == self._rig.motion.position_um[:2]
+        ):
+            stack, reach_um = sighting.stack, 1.0
+        else:
+            stack, reach_um = self._arrive(aim_um), SAME_CELL_UM if sighting.stack else SIGHTING_ERROR_UM
+            self._note_arrival(self._nearest(stack[0], stack[0].cells, aim_um, SIGHTING_ERROR_UM) is not None)
+        # Neighbours are taken from the same frames, where no error of the stage can confuse them.
+        aims_um = [aim_um]
+        while aims_um:
+            aim_um = aims_um.pop()
+            cell = self._nearest(stack[0], self._new_cells(stack[0]), aim_um, reach_um)
+            if cell and not self._is_whole(cell):
+                aim_um = stack[0].place_um(cell.x_px, cell.y_px)
+                stack = self._arrive(aim_um)
+                cell = self._nearest(stack[0], self._new_cells(stack[0]), aim_um, SAME_CELL_UM)
+            if cell and track.holds(place_um := stack[0].place_um(cell.x_px, cell.y_px)):
+                found_in = stack[0]
+                if self._capture(stack, cell):
+                    others_um = [
+                        found_in.place_um(other.x_px, other.y_px) for other in self._new_cells(found_in)
+                    ]
+                    aims_um += [at_um for at_um in others_um if np.hypot(*(at_um - place_um)) < NEIGHBOUR_UM]
+            reach_um = SAME_CELL_UM
+
+    def confirm_slide(self, rings: int) -> bool:
+        """Finds recorded cells again by their pictures, and takes up any shift of the slide."""
+        latest = range(len(self._places_um))[:-4:-1]
+        for index in latest:
+            shift_um = find_again(
+                self._rig, self._autofocus, self._landmarks.patterns[index], self._places_um[index], rings
+            )
+            if shift_um is not None:
+                self._take_up(shift_um)
+                return True
+            rings = 0
+        return not latest
+
+    def _arrive(self, aim_um: np.ndarray) -> list[Shot]:
+        rig, autofocus = self._rig, self._autofocus
+        x_um, y_um = aim_um.tolist()
+        if autofocus.surface.predict(x_um, y_um).error_um > UNSURE_FOCUS_UM:
+            autofocus.focus_field(autofocus.look_at(x_um, y_um))
+        shot = rig.look(x_um, y_um, autofocus.first_cell_height_um(x_um, y_um))
+        rig.motion.start_move(z_um=autofocus.second_cell_height_um(shot, x_um, y_um))  # while we locate
+        if autofocus.standard.too_blurred_to_search(shot) and autofocus.focus_field(shot):
+            shot = rig.look(z_um=autofocus.first_cell_height_um(x_um, y_um))
+        return [shot]
+
+    def _new_cells(self, shot: Shot) -> list[Detection]:
+        """Each recorded cell claims the one detection nearest to it."""
+        cells = list(shot.cells)
+        in_view = np.abs(self._places_um - (shot.x_um, shot.y_um)).max(axis=1) < max(shot.optics.field_um)
+        for place_um in self._places_um[in_view]:
+            if claimed := self._nearest(shot, cells, place_um, SAME_CELL_UM):
+                cells.remove(claimed)
+        return cells
+
+    @staticmethod
+    def _nearest(shot: Shot, cells: list[Detection], aim_um: np.ndarray, reach_um: float) -> Detection | None:
+        away_um = {cell: float(np.hypot(*(shot.place_um(cell.x_px, cell.y_px) - aim_um))) for cell in cells}
+        return min(
+            (cell for cell in cells if away_um[cell] <= reach_um), key=away_um.__getitem__, default=None
+        )
+
+    def _is_whole(self, cell: Detection) -> bool:
+        return self._rig.optics.margin_um(cell.x_px, cell.y_px) >= CELL_WINDOW_UM / 2
+
+    def _capture(self, stack: list[Shot], cell: Detection) -> bool:
+        """False if its picture shows that it is a recorded cell after all."""
+        first = stack[0]
+        place_um = first.place_um(cell.x_px, cell.y_px)
+        landmark = landmark_at(first.image, cell.x_px, cell.y_px, first.optics.um_per_px)
+        if (seen := self._landmarks.match(landmark)) is not None:
+            self._take_up(place_um - self._places_um[seen])
+            return False
+        focus = self._autofocus.focus_cell(stack, cell.x_px, cell.y_px)
+        self._remember(place_um, landmark)
+        self.unrecognised += 1
+        self._rig.chores.append(lambda: self._record(focus, cell, place_um))
+        return True
+
+    def _record(self, focus: CellFocus, cell: Detection, place_um: np.ndarray) -> None:
+        shot = focus.shot
+        doubts = {"out of focus": not focus.sharp, "touches another cell": cell.touching}
+        self.unrecognised -= 1
+        self._recorder.add_cell(
+            shot.shading.correct(shot.image),
+            cell.x_px,
+            cell.y_px,
+            shot.optics.um_per_px,
+            t_s=shot.t_s,
+            x_um=float(place_um[0]),
+            y_um=float(place_um[1]),
+            z_um=shot.z_um,
+            review_reasons=[doubt for doubt, holds in doubts.items() if holds],
+        )
+
+    def _remember(self, place_um: np.ndarray, landmark: np.ndarray) -> None:
+        self._places_um = np.vstack([self._places_um, place_um])
+        self._landmarks.add(landmark)
+
+    def _note_arrival(self, found: bool) -> None:
+        self._misses = 0 if found else self._misses + 1
+        if self._misses == MISSES_BEFORE_CHECK:
+            here_um = self._rig.motion.position_um
+            if not self.confirm_slide(rings=1):
+                raise HardwareError(
+                    "Stage: cells are no longer where they were found, so it has lost steps or the slide has "
+                    "slipped. Home the stage, and seat the slide as it was."
+                )
+            self._rig.motion.move(*here_um)
+
+    def _take_up(self, shift_um: np.ndarray) -> None:
+        if np.hypot(*shift_um) > SLIP_UM / 2:
+            self._rig.motion.shift_origin(*shift_um)
+        if np.hypot(*shift_um) > SLIP_UM:
+            self._rig.watch.on_passing_fault(
+                f"The slide had shifted by {np.hypot(*shift_um):.0f} µm; allowed for."
+            )

@@ -1,0 +1,93 @@
+"""The plan of the search, with no hardware in it.
+
+The film is crossed in lanes along Y, side by side, so that the count samples its whole width. Lanes go
+toward +X from the start until the monolayer ends, then toward -X.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from smearscan.analysis.record.events import AreaChosen, StretchSearched
+
+Interval = tuple[float, float]
+
+SLIVER_UM = 2.0
+OFF_MONOLAYER_SHARE = 0.6
+OFF_MONOLAYER_UM = 300  # of X, before a side is given up
+
+
+@dataclass(frozen=True)
+class Lane:
+    x_um: float
+    width_um: float
+
+
+class Track:
+    def __init__(self, area: AreaChosen, fixed: bool, on_searched: Callable[[StretchSearched], None]) -> None:
+        """A `fixed` area is the operator's: all of it is searched, monolayer or not."""
+        self.area, self.fixed = area, fixed
+        self.searched_mm2 = 0.0
+        self.fields = self.fields_off_monolayer = 0
+        self._on_searched = on_searched
+        self._stretches: dict[Lane, list[Interval]] = {}
+
+    def restore(self, stretch: StretchSearched) -> None:
+        span_um = min(stretch.from_y_um, stretch.to_y_um), max(stretch.from_y_um, stretch.to_y_um)
+        self._stretches.setdefault(Lane(stretch.x_um, stretch.width_um), []).append(span_um)
+        self.searched_mm2 += (span_um[1] - span_um[0]) * stretch.width_um / 1e6
+
+    def mark(self, lane: Lane, span_um: Interval, t_s: float, pending_um: np.ndarray | None = None) -> None:
+        stretch = StretchSearched(
+            t_s=t_s,
+            x_um=lane.x_um,
+            from_y_um=span_um[0],
+            to_y_um=span_um[1],
+            width_um=lane.width_um,
+            pending_um=() if pending_um is None else pending_um.round(1).tolist(),
+        )
+        self.restore(stretch)
+        self._on_searched(stretch)
+
+    def note_fields(self, in_monolayer: np.ndarray) -> None:
+        self.fields += len(in_monolayer)
+        self.fields_off_monolayer += int(np.count_nonzero(~in_monolayer))
+
+    def lanes(self, width_um: float) -> Iterator[Lane]:
+        """Ask for the next lane only once the last one is searched: what it showed decides the way."""
+        for side, end_um in ((1, self.area.x_um[1]), (-1, self.area.x_um[0])):
+            off_monolayer_um = 0.0
+            for near_edge_um in np.arange(self.area.start_x_um, end_um - side * SLIVER_UM, side * width_um):
+                fields, off = self.fields, self.fields_off_monolayer
+                yield Lane(float(near_edge_um + side * width_um / 2), width_um)
+                if self.fields > fields:
+                    left = self.fields_off_monolayer - off > OFF_MONOLAYER_SHARE * (self.fields - fields)
+                    off_monolayer_um = off_monolayer_um + width_um if left else 0
+                if off_monolayer_um > OFF_MONOLAYER_UM and not self.fixed:
+                    break
+
+    def next_gap(self, lane: Lane, y_um: float) -> Interval | None:
+        """The unsearched part of the lane that is nearest, as (near end, far end)."""
+        covering = [
+            span_um
+            for other, spans_um in self._stretches.items()
+            if abs(other.x_um - lane.x_um) <= (other.width_um - lane.width_um) / 2 + SLIVER_UM
+            for span_um in spans_um
+        ]
+        gaps: list[Interval] = []
+        reached_um, end_um = self.area.y_um
+        for from_um, to_um in [*sorted(covering), (end_um, end_um)]:
+            if min(from_um, end_um) - reached_um > SLIVER_UM:
+                gaps += [(reached_um, min(from_um, end_um)), (min(from_um, end_um), reached_um)]
+            reached_um = max(reached_um, to_um)
+        return min(gaps, key=lambda gap: abs(gap[0] - y_um), default=None)
+
+    def holds(self, places_um: np.ndarray, slack_um: float = 0.0) -> np.ndarray:
+        low_um, high_um = np.array([self.area.x_um, self.area.y_um]).T
+        return ((places_um >= low_um - slack_um) & (places_um <= high_um + slack_um)).all(axis=-1)
+
+    def rank(self, places_um: np.ndarray) -> np.ndarray:
+        """The order in which places earn a visit. The first so many always span the film's whole width."""
+        beyond_start_um = places_um[:, 0] - self.area.start_x_um + 30
+        return np.where(beyond_start_um >= 0, beyond_start_um, 1e6 - beyond_start_um)
