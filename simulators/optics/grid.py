@@ -29,6 +29,17 @@ class Grid(NamedTuple):
         (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0)
         return left, top, right, bottom
 
+    def around(self, centre_um: np.ndarray, half_um: float, margin_px: int) -> tuple[int, int, int, int]:
+        """Left, top, right and bottom of a square on the slide with a margin, as far as it can matter."""
+        # A stage that keeps pace with a rolling shutter shows one line of the slide in every row.
+        to_grid = np.linalg.inv(self.axes + 1e-9 * np.eye(2))
+        centre = to_grid @ (centre_um - self.origin_um)
+        reach = np.abs(to_grid).sum(axis=1) * half_um + margin_px
+        limits = (self.width + margin_px, self.height + margin_px)
+        corners = np.clip([np.floor(centre - reach), np.ceil(centre + reach)], -margin_px, limits)
+        left, top, right, bottom = corners.astype(int).ravel().tolist()
+        return left, top, right, bottom
+
     def sample(
         self,
         image: np.ndarray,

@@ -140,21 +140,13 @@ class Renderer:
             picture = self._scene.picture(index)
             half_um = len(picture) * PICTURE_UM_PER_PX / 2
             centre_um = np.array([self._scene.population.x_um[index], self._scene.population.y_um[index]])
-            to_grid = np.linalg.inv(grid.axes)
             margin = reach_px(blur, grid.um_per_px, max(smear_um)) + 1
-            reach = np.abs(to_grid).sum(axis=1) * half_um + margin
-            centre = to_grid @ (centre_um - grid.origin_um)
-            (left, top), (right, bottom) = (
-                np.floor(centre - reach).astype(int),
-                np.ceil(centre + reach).astype(int),
-            )
-            rows, columns = (
-                slice(max(top, 0), min(bottom, grid.height)),
-                slice(max(left, 0), min(right, grid.width)),
-            )
+            left, top, right, bottom = grid.around(centre_um, half_um, margin)
+            rows = slice(max(top, 0), min(bottom, grid.height))
+            columns = slice(max(left, 0), min(right, grid.width))
             if rows.start >= rows.stop or columns.start >= columns.stop:
                 continue
-            window = (int(left), int(top), int(right - left), int(bottom - top))
+            window = (left, top, right - left, bottom - top)
             picture, px_um, border_um, already_um2 = _reduced(picture, grid.um_per_px)
             patch = grid.sample(picture, centre_um - half_um - border_um, px_um, window, 255)
             already_um2 += _enlarging_um2(grid, 1)
@@ -164,7 +156,7 @@ class Renderer:
 
 
 def _reduced(picture: np.ndarray, um_per_px: float) -> tuple[np.ndarray, float, float, float]:
-    """A cell's picture made fit to sample this coarsely: with its pixel size, new border and added variance."""
+    """A picture fit to be sampled this coarsely, with its pixel size, new border and added variance."""
     px_um = PICTURE_UM_PER_PX
     if um_per_px < 1.5 * px_um:
         return picture, px_um, 0.0, 0.0

@@ -50,7 +50,7 @@ def _eosinophil(brush: Brush, radius_um: float) -> None:
     cell = _cytoplasm(brush, radius_um, (0.86, 0.70, 0.78), 0.014, 0.15)
     packed = np.clip(0.75 + 0.27 * brush.grain(0.2) + 0.1 * brush.grain(0.8), 0, 1.4)
     brush.tint(cell * packed, (0.88, 0.60, 0.61))
-    brush.fade(0.7 * soften(brush.specks(rng.integers(0, 4), radius_um * 0.85, (0.25, 0.5)), 0.1))
+    brush.fade(0.7 * soften(brush.specks(int(rng.integers(0, 4)), radius_um * 0.85, (0.25, 0.5)), 0.1))
     nucleus = nuclei.lobed(brush, radius_um, rng.choice([2, 3], p=[0.78, 0.22]))
     nuclei.paint(brush, nucleus * inset(cell, 0.3), (0.33, 0.19, 0.56), clumped=0.16, fine=0.06)
 
@@ -72,7 +72,7 @@ def _lymphocyte(brush: Brush, radius_um: float) -> None:
     colour = (0.58 + 0.16 * large, 0.58 + 0.15 * large, 0.83 + 0.06 * large)
     cell = _cytoplasm(brush, radius_um, colour, 0.016 + 0.015 * large, 0.55)
     if rng.random() < 0.4 * large:
-        brush.tint(cell * brush.specks(rng.integers(8, 25), radius_um, (0.12, 0.24)), _AZURE_GRANULE)
+        brush.tint(cell * brush.specks(int(rng.integers(8, 25)), radius_um, (0.12, 0.24)), _AZURE_GRANULE)
     notch = rng.uniform(0.1, 0.3) if rng.random() < 0.25 else 0.0
     nucleus = nuclei.oval(brush, radius_um, 0.88 - 0.14 * large + rng.normal(0, 0.02), notch)
     nuclei.paint(brush, nucleus * inset(cell, 0.15), (0.33, 0.145, 0.53), clumped=0.1, fine=0.04)
@@ -114,7 +114,9 @@ def _blast(brush: Brush, radius_um: float) -> None:
     notch = rng.uniform(0.1, 0.3) if rng.random() < 0.3 else 0.0
     nucleus = nuclei.oval(brush, radius_um, rng.uniform(0.8, 0.89), notch, rough=0.025) * inset(cell, 0.2)
     brush.fade(0.5 * soften(nucleus, 0.6) * (1 - nucleus))
-    nuclei.paint(brush, nucleus, (0.44, 0.20, 0.59), clumped=0.025, fine=0.07, nucleoli=rng.integers(1, 4))
+    nuclei.paint(
+        brush, nucleus, (0.44, 0.20, 0.59), clumped=0.025, fine=0.07, nucleoli=int(rng.integers(1, 4))
+    )
 
 
 def _nrbc(brush: Brush, radius_um: float) -> None:
@@ -166,7 +168,7 @@ def _deposit(brush: Brush, radius_um: float) -> None:
     """Precipitated stain: dark grit in loose heaps, sometimes around a solid flake."""
     rng = brush.rng
     colour = (rng.uniform(0.25, 0.42), rng.uniform(0.2, 0.28), rng.uniform(0.4, 0.58))
-    heaps = brush.scatter(rng.integers(2, 7), radius_um * 0.75)
+    heaps = brush.scatter(int(rng.integers(2, 7)), radius_um * 0.75)
     for coarse in (0.25, 0.55):
         count = int(4 + radius_um**2 * rng.uniform(1, 3.5))
         spread = np.clip(rng.normal(0, 0.25, (count, 2)), -0.55, 0.55) * radius_um

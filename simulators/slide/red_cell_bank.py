@@ -28,8 +28,8 @@ def _each(values: np.ndarray) -> np.ndarray:
 
 
 def _grain(rng: np.random.Generator, count: int, sigma_px: float) -> np.ndarray:
-    noise = rng.standard_normal((count * SPRITE_PX, SPRITE_PX), dtype=np.float32)
-    noise = cv2.GaussianBlur(noise, (0, 0), sigma_px)
+    white = rng.standard_normal((count * SPRITE_PX, SPRITE_PX), dtype=np.float32)
+    noise = cv2.GaussianBlur(white, (0, 0), sigma_px)
     return (noise / noise.std()).reshape(count, SPRITE_PX, SPRITE_PX)
 
 
@@ -53,7 +53,7 @@ def _red_cells(rng: np.random.Generator, stain: Stain) -> np.ndarray:
     count = RED_CELLS
     radius_um = np.clip(rng.normal(3.7, 0.24, count), 3.0, 4.4)
     wobble = {order: rng.normal(0, size, count) for order, size in ((2, 0.045), (3, 0.018), (5, 0.008))}
-    wobble[13] = 0.03 * (rng.random(count) < 0.03)  # a few are crenated
+    wobble[13] = np.where(rng.random(count) < 0.03, 0.03, 0.0)  # a few are crenated
     x, y, depth_um = _outlines(rng, radius_um, wobble)
     body = np.clip(depth_um / 0.28 + 0.5, 0, 1) * (0.74 + 0.26 * np.clip(depth_um / 0.8, 0, 1))
     x, y = x - _each(rng.normal(0, 0.06, count)), y - _each(rng.normal(0, 0.06, count))

@@ -108,7 +108,7 @@ class RedCells:
         left, top, width, height = _snapped(
             grown(box, _SPRITE_UM), max(shrink * bank.FINEST_UM, bank.GRID_UM)
         )
-        image = np.full((round(height / px_um), round(width / px_um), 3), CLEAR, np.uint8)
+        image: np.ndarray = np.full((round(height / px_um), round(width / px_um), 3), CLEAR, np.uint8)
         per_step = round(bank.GRID_UM / px_um)
         for x_um, y_um, picture in self.cells(box):
             columns = (np.rint(x_um / bank.GRID_UM).astype(int) - round(left / bank.GRID_UM)) * per_step

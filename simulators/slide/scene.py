@@ -70,7 +70,7 @@ class Scene:
                 drawn_cells.draw(label, float(cells.radius_um[index]), thickness, rng)
             )
         paths = self._photographs[label]
-        absorbance = np.rot90(real_cells.cut_out(paths[rng.integers(len(paths))]), rng.integers(4))
+        absorbance = np.rot90(real_cells.cut_out(paths[rng.integers(len(paths))]), int(rng.integers(4)))
         picture = self._stain.transmittance(np.ascontiguousarray(absorbance))
         size = 16 * round(np.interp(thickness, [1.15, 2.5], [16, 11]))
         return cv2.resize(picture, (size, size), interpolation=cv2.INTER_AREA)

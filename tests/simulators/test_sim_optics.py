@@ -3,7 +3,10 @@ import math
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from smearscan.simulators.optics.view import View
 from smearscan.simulators.spec import RigSpec, SlideSpec
 from smearscan.simulators.world import World
 
@@ -120,3 +123,21 @@ def test_noise_grows_with_the_light(world):
     noise, level = (first - second) / math.sqrt(2), (first + second) / 2
     assert 0.7 < noise[level < 60].std() < 1.4
     assert 1.7 < noise[level > 200].std() < 2.6
+
+
+@given(
+    st.sampled_from([(0, 0), (75_000, 25_000), (20_000, 9000), (47_000, 12_000), (57_000, 3000)]),
+    st.sampled_from([0, 0.7, -4, 30, -2400]),
+    st.tuples(st.floats(-300, 300), st.floats(-300, 300)),
+    st.sampled_from([(0, 0), (150, 0), (0, -150)]),
+    st.sampled_from(["100x", "10x"]),
+)
+def test_any_view_can_be_drawn(world, place_um, defocus_um, smear_um, skew_um, objective):
+    view = View(*place_um, world.best_focus_um(*place_um) + defocus_um, objective, smear_um, skew_um)
+    assert 60 < world.renderer.render(view).mean() < 225
+
+
+def test_a_stage_that_keeps_pace_with_the_rolling_shutter_draws_stripes():
+    world = make_world(rotation_deg=0)
+    frame = world.renderer.render(View(*lymphocyte(world), skew_um=(0, -38.4)))
+    assert green(frame)[:, 256].max() < 70
