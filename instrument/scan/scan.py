@@ -22,7 +22,7 @@ from smearscan.instrument.scan.checks import check_calibration
 from smearscan.instrument.scan.plan import SEARCHES, ScanPlan
 from smearscan.instrument.scan.visitor import SAME_CELL_UM, Visitor
 from smearscan.instrument.search import monolayer
-from smearscan.instrument.search.strategy import Search, Strategy
+from smearscan.instrument.search.strategy import Search, Sightings
 from smearscan.instrument.search.track import Track
 
 SPARES_PER_CELL = 0.03
@@ -35,6 +35,8 @@ TRAVEL_MARGIN_UM = 1000
 class Scan:
     """Returns from `run` with the count full. Otherwise it raises RunShort, HardwareError or Stopped."""
 
+    autofocus_type = Autofocus
+
     def __init__(self, plan: ScanPlan, rig: Rig, recorder: RunRecorder, operator: Operator) -> None:
         self._plan, self._rig, self._recorder, self._operator = plan, rig, recorder, operator
         self._run = recorder.run
@@ -42,16 +44,19 @@ class Scan:
         self._spares = min(math.floor(SPARES_PER_CELL * self._target), MOST_SPARES)
         self._deadline_s = rig.clock.now_s() + 60 * plan.protocol.max_minutes
         self._phase = ""
-        self.autofocus = Autofocus(rig, recorder.append)
+        self.autofocus = self.autofocus_type(rig, recorder.append)
         self._visitor = Visitor(rig, self.autofocus, recorder)
         rig.watch.on_passing_fault = self._note_fault
 
-    def run(self, strategy: Strategy | None = None) -> None:
+    def run(self) -> None:
         try:
             if self.needed():
-                self._count(strategy or SEARCHES[self._plan.search][0])
+                self._count()
         finally:
             self._rig.finish_chores()  # a captured cell is recorded, whatever ended the scan
+
+    def strategy(self, search: Search) -> Sightings:
+        return SEARCHES[self._plan.search][0](search)
 
     def wanted(self) -> int:
         return self._lacking(self._target + self._spares)
@@ -87,7 +92,7 @@ class Scan:
             self._rig.finish_chores()  # the last captures may turn out not to be leukocytes
         return max(total - self._recorder.counted - self._visitor.unrecognised, 0)
 
-    def _count(self, strategy: Strategy) -> None:
+    def _count(self) -> None:
         resumed_area = next(iter(self._run.of(AreaChosen)), None)
         area = self._find_place_again(resumed_area) if resumed_area else self._choose_area()
         track = Track(area, self._plan.protocol.area is not None, self._log_stretch)
@@ -100,7 +105,7 @@ class Scan:
         search = Search(
             self._rig, self.autofocus, track, self, self._operator, np.array(pending_um).reshape(-1, 2)
         )
-        sightings = strategy(search)
+        sightings = self.strategy(search)
         try:
             for sighting in sightings:
                 self._visitor.visit(sighting, track)

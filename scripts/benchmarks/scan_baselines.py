@@ -1,0 +1,95 @@
+"""Common practice, on our own devices, locator, start-up and track, so that only the focusing differs.
+
+Neither baseline keeps a focus surface or focuses on a cell: it saves the tile as it comes, and re-centres a
+cell that the tile cuts.
+"""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from smearscan.analysis.sharpness import sharpness, window
+from smearscan.instrument.devices.rig import Shot
+from smearscan.instrument.focus.autofocus import Autofocus, CellFocus
+from smearscan.instrument.scan.scan import Scan
+from smearscan.instrument.search.strategy import Search, Sightings
+from smearscan.instrument.search.tile import tile
+
+BRENT_RANGE_UM = 10
+BRENT_TOLERANCE_UM = 0.1
+PLANES = 10
+PLANE_STEP_UM = 0.5
+STOP_BELOW_BEST = 0.85
+
+
+class TileAutofocus(Autofocus):
+    """Ours until the search begins."""
+
+    every_tiles = 1
+    tiles: int | None = None
+
+    def begin_search(self) -> None:
+        self.tiles = 0
+
+    def look_at(self, x_um: float, y_um: float) -> Shot:
+        if self.tiles is None:
+            return super().look_at(x_um, y_um)
+        if self.tiles == 0:
+            self._z_um = super().predict_um(x_um, y_um)
+        if self.tiles % self.every_tiles == 0:
+            self._z_um = self.find_best_um(x_um, y_um, self._z_um)
+            self.surface.add(x_um, y_um, self._z_um, 0.2, self._rig.clock.now_s())  # for the safety ceiling
+        self.tiles += 1
+        return self._rig.look(x_um, y_um, self._z_um)
+
+    def find_best_um(self, x_um: float, y_um: float, near_um: float) -> float:
+        raise NotImplementedError
+
+    def score(self, x_um: float, y_um: float, z_um: float) -> float:
+        shot = self._rig.look(x_um, y_um, z_um)
+        return sharpness(window(shot.image, *shot.optics.centre_px, 500), shot.optics.um_per_px)
+
+    def first_cell_height_um(self, x_um: float, y_um: float) -> float:
+        return self._z_um
+
+    def second_cell_height_um(self, first: Shot, x_um: float, y_um: float) -> float:
+        return self._z_um
+
+    def focus_cell(self, stack: list[Shot], x_px: float, y_px: float) -> CellFocus:
+        return CellFocus(stack[0], sharp=True)
+
+
+class Brent(TileAutofocus):
+    def find_best_um(self, x_um: float, y_um: float, near_um: float) -> float:
+        # SciPy stops at a third of `xatol`, where Micro-Manager's optimiser stops at the whole tolerance.
+        found = minimize_scalar(
+            lambda offset_um: -self.score(x_um, y_um, near_um + offset_um),
+            bounds=(-BRENT_RANGE_UM / 2, BRENT_RANGE_UM / 2),
+            options={"xatol": 3 * BRENT_TOLERANCE_UM},
+        )
+        return near_um + float(found.x)
+
+
+class Planes(TileAutofocus):
+    every_tiles = 3
+
+    def find_best_um(self, x_um: float, y_um: float, near_um: float) -> float:
+        scores: dict[float, float] = {}
+        for z_um in (near_um + PLANE_STEP_UM * (np.arange(PLANES) - PLANES // 2 + 1)).tolist():
+            scores[z_um] = self.score(x_um, y_um, z_um)
+            if scores[z_um] < max(scores.values()) + np.log(STOP_BELOW_BEST):
+                break
+        return max(scores, key=scores.__getitem__)
+
+
+def _baseline(autofocus: type[TileAutofocus]) -> type[Scan]:
+    class Baseline(Scan):
+        autofocus_type = autofocus
+
+        def strategy(self, search: Search) -> Sightings:
+            self.autofocus.begin_search()
+            return tile(search)
+
+    return Baseline
+
+
+BASELINES = {"brent": _baseline(Brent), "planes": _baseline(Planes)}

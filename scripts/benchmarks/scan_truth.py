@@ -1,0 +1,105 @@
+"""Scores a simulated run's folder against the truth that the simulator wrote beside it."""
+
+import csv
+import json
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from smearscan.analysis.labels import COUNTED_LABELS
+
+SAME_PLACE_UM = 10
+IN_FOCUS_UM = 0.3
+
+
+@dataclass(frozen=True)
+class Score:
+    status: str
+    reason: str
+    seconds: float
+    counted: int
+    twice: int  # recorded cells that are one already recorded
+    no_cell: int  # counted, with no nucleated cell there
+    in_focus: float  # share of the counted cells within 0.3 µm
+    focus_error_um: float  # their median
+    right: int  # counted, and labelled as the truth has it
+    missed: dict[str, tuple[int, int]]  # by label: never recorded, and all, in the area given
+    collided: bool
+    phases_s: dict[str, float]
+    places_um: np.ndarray  # of the counted cells
+
+
+def read_rows(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def columns(rows: list[dict[str, str]], *names: str) -> np.ndarray:
+    return np.array([[float(row[name]) for name in names] for row in rows]).reshape(-1, len(names))
+
+
+def score_run(folder: Path, area_mm: dict[str, list[float]] | None = None) -> Score:
+    result = json.loads((folder / "result.json").read_bytes())
+    cells, truth = read_rows(folder / "cells.csv"), read_rows(folder / "truth.csv")
+    frames = columns(read_rows(folder / "truth_frames.csv"), "t_s", "z_um")
+    found_um, true_um = columns(cells, "x_um", "y_um"), columns(truth, "x_um", "y_um")
+    owners, twice = _pair_up(found_um, true_um)
+    counted = [number for number, cell in enumerate(cells) if cell["counted"] == "true"]
+    paired = [(cells[number], truth[owners[number]]) for number in counted if number in owners]
+    errors_um = np.array(
+        [
+            abs(frames[np.abs(frames[:, 0] - float(cell["t_s"])).argmin(), 1] - float(true["z_um"]))
+            for cell, true in paired
+        ]
+        or [np.nan]
+    )
+    return Score(
+        status=result["status"],
+        reason=result["reason"],
+        seconds=result["seconds"],
+        counted=result["counted"],
+        twice=len(twice),
+        no_cell=sum(number not in owners and number not in twice for number in counted),
+        in_focus=float(np.mean(errors_um <= IN_FOCUS_UM)),
+        focus_error_um=float(np.median(errors_um)),
+        right=sum(cell["label"] == true["label"] for cell, true in paired),
+        missed=_missed(truth, true_um, set(owners.values()), area_mm) if area_mm else {},
+        collided=(folder / "truth_collision.txt").exists(),
+        phases_s=_phases_s(folder, result["seconds"]),
+        places_um=found_um[counted],
+    )
+
+
+def _pair_up(found_um: np.ndarray, true_um: np.ndarray) -> tuple[dict[int, int], set[int]]:
+    """Nearest pairs first. A cell whose only partners are taken was recorded twice."""
+    if not len(found_um) or not len(true_um):
+        return {}, set()
+    near = KDTree(found_um).sparse_distance_matrix(KDTree(true_um), SAME_PLACE_UM, output_type="ndarray")
+    owners: dict[int, int] = {}
+    for found, true, _ in np.sort(near, order="v").tolist():
+        if found not in owners and true not in owners.values():
+            owners[found] = true
+    return owners, set(near["i"].tolist()) - set(owners)
+
+
+def _missed(
+    truth: list[dict[str, str]], true_um: np.ndarray, recorded: set[int], area_mm: dict[str, list[float]]
+) -> dict[str, tuple[int, int]]:
+    low_um, high_um = 1000 * np.array([area_mm["x_mm"], area_mm["y_mm"]]).T
+    inside = np.flatnonzero(((true_um >= low_um) & (true_um <= high_um)).all(axis=1))
+    present = Counter(truth[index]["label"] for index in inside)
+    lost = Counter(truth[index]["label"] for index in inside if index not in recorded)
+    return {label: (lost[label], present[label]) for label in COUNTED_LABELS if present[label]}
+
+
+def _phases_s(folder: Path, seconds: float) -> dict[str, float]:
+    events = map(json.loads, (folder / "events.jsonl").read_bytes().splitlines())
+    begins = [(event["t_s"], event["phase"]) for event in events if event["kind"] == "phase"]
+    phases_s: Counter[str] = Counter()
+    for (from_s, phase), (to_s, _) in pairwise([*begins, (seconds, "")]):
+        phases_s[phase] += to_s - from_s
+    return dict(phases_s)
