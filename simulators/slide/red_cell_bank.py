@@ -14,7 +14,7 @@ GRID_UM = 0.8  # sprites are stamped on this grid, and each is off its centre by
 
 _PLATELET_BODY = np.array([0.30, 0.42, 0.14], np.float32)
 _PLATELET_GRANULES = np.array([0.55, 1.15, 0.42], np.float32)
-_POLYCHROMATIC = np.array([0.16, 0.06, -0.06], np.float32)
+_POLYCHROMATIC = np.array([0.36, 0.45, 0.29], np.float32)  # a young red cell's slate grey
 
 
 def draw_bank(seed: int, stain: Stain) -> np.ndarray:
@@ -63,9 +63,8 @@ def _red_cells(rng: np.random.Generator, stain: Stain) -> np.ndarray:
     thickness = (
         body * (1 - pallor) * (1 + 0.025 * _grain(rng, count, 2.5)) * _each(rng.normal(1.08, 0.08, count))
     )
-    colour = (
-        stain.red_cell + _POLYCHROMATIC * (rng.exponential(0.09, count) + (rng.random(count) < 0.01))[:, None]
-    )
+    youth = np.minimum(rng.exponential(0.09, count) + (rng.random(count) < 0.01), 1)
+    colour = stain.red_cell + (_POLYCHROMATIC - stain.red_cell) * youth[:, None]
     return thickness[..., None] * colour.astype(np.float32)[:, None, None, :]
 
 
