@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from smearscan.analysis.images import Image
+from smearscan.analysis.locating.circles import on_circles
 from smearscan.analysis.locating.flat_field import flatten, reduce_image
 from smearscan.analysis.locating.votes import DETECTOR_UM_PER_PX, cast_votes
 
@@ -14,7 +15,6 @@ RADIUS_LIMITS_UM = (2.5, 14.0)
 SAME_CELL_RADII = 0.55  # two centres nearer than this share of their radii's sum are one cell
 TOUCHING_RADII = 1.05
 UNLIT_LEVEL = 30  # in a flattened image, in every colour: outside an eyepiece's field
-_RIM = np.exp(2j * np.pi * np.arange(12) / 12)
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,7 @@ def _cut(flat: Image, centre: np.ndarray, radius: np.ndarray) -> np.ndarray:
     """Whether each cell reaches past the frame, or past the round field of an eyepiece."""
     last = np.array(flat.shape[1::-1]) - 1
     past_frame = np.minimum(centre, last - centre).min(axis=1) + 0.5 < radius
-    rim = (centre @ [1, 1j])[:, None] + (radius[:, None] + 1) * _RIM
-    around = flat[
-        rim.imag.round().astype(int).clip(0, last[1]), rim.real.round().astype(int).clip(0, last[0])
-    ]
+    around = on_circles(flat, centre[:, 0], centre[:, 1], radius + 1)
     return past_frame | (around.max(axis=2) < UNLIT_LEVEL).any(axis=1)
 
 

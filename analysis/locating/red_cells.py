@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from smearscan.analysis.images import Image
+from smearscan.analysis.locating.circles import on_circles
 from smearscan.analysis.locating.flat_field import flatten, optical_density, reduce_image
 
 RED_CELL_UM = 6.8  # across the narrow way, in a dried film
@@ -31,13 +32,12 @@ def _disc_radii(stained: np.ndarray) -> np.ndarray:
     x, y = cv2.connectedComponentsWithStats(peaks.astype(np.uint8))[3][1:].round().astype(int).T
     radius = depth[y, x]
     height, width = stained.shape
-    rim = (x + 1j * y)[:, None] + (1.3 * radius[:, None] + 1) * np.exp(2j * np.pi * np.arange(16) / 16)
-    around = stained[
-        rim.imag.round().astype(int).clip(0, height - 1), rim.real.round().astype(int).clip(0, width - 1)
-    ]
+    free = (on_circles(stained, x, y, 1.3 * radius + 1) == 0).mean(axis=1) >= 0.5
+    both_ways = np.minimum(*np.hsplit(on_circles(depth, x, y, radius), 2))
+    on_ridge = both_ways.max(axis=1) > 0.5 * radius  # as on the rim of a cut cell
     inside = np.minimum.reduce([x, y, width - 1 - x, height - 1 - y]) > 0.3 * radius
     central = np.hypot(x - width / 2, y - height / 2) < 1.2 * radius  # a crop's leukocyte
-    return radius[(around.mean(axis=1) <= 0.5) & inside & ~central]
+    return radius[free & ~on_ridge & inside & ~central]
 
 
 def _free_discs(image: Image) -> tuple[list[float], float]:

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from smearscan.analysis.errors import InputError
-from smearscan.instrument.cli import results, scanning
+from smearscan.instrument.cli import analyze, recognition, results, scanning
 from smearscan.instrument.errors import HardwareError
 
 app = typer.Typer(
@@ -25,6 +25,10 @@ def smearscan() -> None:
 app.command()(scanning.demo)
 app.command()(scanning.run)
 app.command()(scanning.resume)
+app.command()(recognition.classify)
+app.command()(recognition.train)
+app.command()(recognition.evaluate)
+app.command()(analyze.analyze)
 app.command()(results.export)
 app.command()(results.report)
 

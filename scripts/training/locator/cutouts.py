@@ -85,7 +85,8 @@ def cut_out(path: Path) -> Cutout | None:
     small = label in ("platelet", "nrbc")
     peak = np.percentile(violet[(2.5 if small else 6) > FROM_CENTRE_UM], 90)
     dark = violet > 0.65 * peak
-    nucleus = dark & _central_piece(cv2.dilate(dark.astype(np.uint8), disc(3 if small else 7)), 4)
+    lobe_gap_px = 13 if label in ("neutrophil", "eosinophil") else 3 if small else 7
+    nucleus = dark & _central_piece(cv2.dilate(dark.astype(np.uint8), disc(lobe_gap_px)), 4)
     if not nucleus.any():
         return None
     hull = _hull(nucleus)
@@ -97,11 +98,11 @@ def cut_out(path: Path) -> Cutout | None:
         return None
     red_cell_density = np.median(density[red_cells], axis=0)
     mask = _outline(density, hull, red_cell_density) | hull
-    if FROM_CENTRE_UM[mask].max() > 12.7:
+    if FROM_CENTRE_UM[mask].max() > 13.5:
         return None
     rows, columns = np.nonzero(mask)
     centre_px = np.array([columns.mean(), rows.mean()])
-    if np.hypot(*(centre_px - (SIDE_PX - 1) / 2)) * UM_PER_PX > 3.5:
+    if np.hypot(*(centre_px - (SIDE_PX - 1) / 2)) * UM_PER_PX > 4.5:
         return None
     outside = cv2.dilate(mask.astype(np.uint8), disc(5)) == 0
     return Cutout(

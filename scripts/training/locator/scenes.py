@@ -1,4 +1,4 @@
-"""Training fields put together from real cells, real red cells and drawn debris, seen through varied optics."""
+"""Training fields put together from real cells, real red cells and drawn debris, under varied optics."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from cutouts import FROM_CENTRE_UM, SIDE_PX, UM_PER_PX, Cutout, cut_out, disc
-from debris import draw_debris
+from debris import camera_dust, draw_debris, red_cell_heap
 
 from smearscan.analysis.images import read_image
 from smearscan.analysis.locating.flat_field import flatten, optical_density, reduce_image
@@ -15,7 +15,7 @@ SCENE_UM = 96
 DRAWN_UM_PER_PX = 0.5
 DRAWN_PX = round(SCENE_UM / DRAWN_UM_PER_PX)
 LAB_SHARES = {"pbc": 0.3, "jhu": 0.3, "raabin": 0.3, "marrow": 0.1}
-CROPS_PER_CLASS = 350
+CROPS_PER_CLASS = 450
 CHULA_UM_PER_PX = 0.155
 CHULA_TRAINING_FIELDS = 60  # the first in sorted order; the rest are for measuring
 CHULA_WITH_LEUKOCYTES = {"100", "120", "206", "391", "401", "410"}
@@ -72,16 +72,21 @@ class SceneMaker:
         density, own = self._pick(self.films)
         move = _move(self.rng, self.rng.uniform(60, 180, 2), np.full(2, SCENE_UM / 2), scale)
         film = cv2.warpAffine(density, move, (DRAWN_PX, DRAWN_PX), borderMode=cv2.BORDER_WRAP)
-        if self.rng.random() < 0.2:
-            return film
         return cv2.transform(film, np.eye(3) + np.outer(red_cell_density - own, own) / (own @ own))
+
+    def _add(self, scene: np.ndarray, patch: np.ndarray, at_um: np.ndarray, scale: float) -> None:
+        under, moved = _layer(scene, patch, _move(self.rng, np.full(2, SIDE_PX / 2), at_um, scale))
+        under += moved
 
     def _background(self, first: Cutout, scale: float) -> np.ndarray:
         rng = self.rng
         scene = np.zeros((DRAWN_PX, DRAWN_PX, 3), np.float32)
-        red_cell_density = first.red_cell_density * rng.uniform(0.8, 1.4)
+        red_cell_density = self._pick(self.films)[1] if rng.random() < 0.25 else first.red_cell_density
+        red_cell_density = red_cell_density * rng.uniform(0.8, 1.5)
         for _ in range(rng.choice(4, p=[0.12, 0.68, 0.16, 0.04])):
             scene += self._film(red_cell_density, scale * rng.uniform(0.95, 1.35))
+        for _ in range(rng.choice([0, 2, 6]) if scene.any() else 0):
+            self._add(scene, red_cell_heap(rng, red_cell_density), rng.uniform(0, SCENE_UM, 2), scale)
         for _ in range(rng.integers(8)):  # the lab's own red cells, and large platelets
             platelet = first.lab == "pbc" or rng.random() < 0.1
             other = self._pick(self.platelets) if platelet else self._cell(first.lab, first)
@@ -97,7 +102,7 @@ class SceneMaker:
         rng = self.rng
         placed: list[tuple[Cutout, np.ndarray, float]] = []
         crowding = rng.choice([0.15, 0.6], p=[0.75, 0.25])
-        for _ in range(rng.choice([0, 1, 3, 6, 9, 14], p=[0.1, 0.1, 0.2, 0.3, 0.2, 0.1])):
+        for _ in range(rng.choice([0, 1, 3, 6, 9, 14], p=[0.15, 0.15, 0.25, 0.25, 0.13, 0.07])):
             cell = self._cell(first.lab, first)
             radius_um = cell.radius_um * scale * rng.uniform(0.92, 1.08)
             at_um = rng.uniform(-3, SCENE_UM + 2, 2)
@@ -113,7 +118,7 @@ class SceneMaker:
         """A flattened field at 1 µm/px, and a row of x, y, radius and "must be found" for each cell."""
         rng = self.rng
         first = self._cell(rng.choice(list(LAB_SHARES), p=list(LAB_SHARES.values())))
-        scale = np.exp(rng.uniform(-0.25, 0.22))
+        scale = np.exp(rng.uniform(-0.25, 0.28))
         scene = self._background(first, scale)
         placed = self._place(first, scale)
         moves = [_move(rng, cell.centre_px, at, radius / cell.radius_um) for cell, at, radius in placed]
@@ -123,12 +128,11 @@ class SceneMaker:
         nuclear_stain = (np.eye(3) + rng.normal(0, 0.06, (3, 3))) * np.exp(rng.uniform(-0.5, 0.15))
         for (cell, _, _), move in zip(placed, moves, strict=True):
             _paste(scene, cv2.transform(cell.density, nuclear_stain), cell.mask, move)
-        for _ in range(rng.integers(7)):
+        for _ in range(rng.integers(8)):
             at_um = rng.uniform(0, SCENE_UM, 2)
             if all(np.hypot(*(at_um - at)) > radius + 6 for _, at, radius in placed):
-                move = _move(rng, np.full(2, SIDE_PX / 2), at_um, scale)
-                under, moved = _layer(scene, draw_debris(rng, self.platelets), move)
-                under += moved
+                self._add(scene, draw_debris(rng, self.platelets), at_um, scale)
+        self._add(scene, camera_dust(rng), rng.uniform(0, SCENE_UM, 2), scale)
         cells = np.array([[*at, radius, 1] for _, at, radius in placed], np.float32).reshape(-1, 4)
         return self._photograph(scene, cells)
 

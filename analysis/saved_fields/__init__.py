@@ -1,0 +1,1 @@
+"""A run made from fields that were photographed earlier."""

@@ -1,0 +1,86 @@
+"""Measures locating and `smearscan analyze`: python scripts/benchmarks/locating.py [PART...]"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import cv2
+from locating_real import measure_bccd, measure_crops, measure_false_counts
+from locating_simulated import measure_simulated
+
+from smearscan.analysis.images import encode_image
+from smearscan.simulators.spec import RigSpec, SlideSpec
+from smearscan.simulators.world import World
+
+PARTS = ("simulated", "crops", "fields", "analyze")
+DISTINCT_FIELDS = 100
+
+
+def time_analyze(fields: list[Path], files: int, folder: Path) -> None:
+    (folder / "fields").mkdir(parents=True)
+    for number in range(files):
+        source = fields[number % len(fields)]
+        os.link(source, folder / "fields" / f"{number:05}{source.suffix}")
+    command = [sys.executable, "-m", "smearscan.instrument.cli", "analyze", folder / "fields"]
+    began_s = time.perf_counter()
+    process = subprocess.Popen(
+        [*command, "--um-per-px", "0.1", "--out", folder / "run"], stdout=subprocess.DEVNULL
+    )
+    cost = ""
+    if sys.platform == "linux":
+        _, status, usage = os.wait4(process.pid, 0)
+        cpu_ms = 1e3 * (usage.ru_utime + usage.ru_stime) / files
+        cost = f"; {cpu_ms:.1f} ms of CPU a field; peak {usage.ru_maxrss / 1024:.0f} MB"
+    else:
+        status = process.wait()
+    per_s = files / (time.perf_counter() - began_s)
+    if status:
+        sys.exit("analyze failed")
+    print(f"  {files} {fields[0].suffix} files: {per_s:.0f} a second{cost}")
+
+
+def measure_analyze(scratch: Path, most_files: int) -> None:
+    print("\nanalyze on simulated 1920×1200 fields at 10 leukocytes per mm², start-up and report included")
+    world = World(RigSpec(), SlideSpec())
+    for suffix, counts in ((".jpg", (most_files // 10, most_files)), (".png", (most_files // 20,))):
+        fields = [scratch / f"{number}{suffix}" for number in range(DISTINCT_FIELDS)]
+        for number, path in enumerate(fields):
+            path.write_bytes(encode_image(world.render(46_000, 5000 + 125 * number), suffix))
+        for files in counts:
+            time_analyze(fields, files, scratch / f"{files}-of{suffix}s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; default: all")
+    parser.add_argument("--data", type=Path, default=Path(__file__).resolve().parents[3] / "shared" / "data")
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--files", type=int, default=10_000, help="in the longest run of analyze")
+    arguments = parser.parse_args()
+    parts, data = set(arguments.parts or PARTS), arguments.data
+    if unknown := parts - set(PARTS):
+        parser.error(f"no such part: {', '.join(sorted(unknown))}")
+    if not data.is_dir():
+        print(f"No real images at {data}: only the simulated parts run.")
+    cv2.setNumThreads(1)
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        if "analyze" in parts:  # first, since a child's peak memory starts from its parent's
+            measure_analyze(scratch, arguments.files)
+        if "simulated" in parts:
+            measure_simulated(range(101, 101 + arguments.seeds), None)
+        if "simulated" in parts and data.is_dir():
+            measure_simulated(range(201, 201 + arguments.seeds), data / "cells" / "pbc" / "val")
+        if "crops" in parts and data.is_dir():
+            measure_crops(data)
+        if "fields" in parts and data.is_dir():
+            measure_bccd(data, scratch)
+            measure_false_counts(data, scratch)
+
+
+if __name__ == "__main__":
+    main()
