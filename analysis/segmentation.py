@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from smearscan.analysis.features.cell_colours import cell_evidence
+from smearscan.analysis.features.nucleus import refined_nucleus
 from smearscan.analysis.features.patch import Patch, to_px
-from smearscan.analysis.features.regions import central_nucleus, centre_px, inside, otsu_threshold
+from smearscan.analysis.features.regions import centre_px, inside, nucleus_threshold
 from smearscan.analysis.images import Image
 
 FAINTEST_NUCLEUS = 0.15
@@ -24,7 +25,7 @@ def segment_cell(cell: Image, um_per_px: float) -> np.ndarray:
 
 def cell_and_nucleus(patch: Patch) -> tuple[np.ndarray, np.ndarray]:
     purple = purpleness(patch)
-    nucleus = central_nucleus(purple > max(FAINTEST_NUCLEUS, _upper_threshold(purple)))
+    nucleus = refined_nucleus(patch, purple > max(FAINTEST_NUCLEUS, nucleus_threshold(purple)))
     if not nucleus.any():
         return nucleus, nucleus
     cell = _best_outline(cell_evidence(patch, nucleus), centre_px(nucleus)) | nucleus
@@ -34,12 +35,6 @@ def cell_and_nucleus(patch: Patch) -> tuple[np.ndarray, np.ndarray]:
 def purpleness(patch: Patch) -> np.ndarray:
     """0 for glass and near 1 for chromatin. Red cells absorb blue as well as green, so they stay low."""
     return 1 - np.exp(0.7 * patch.density[..., 2] - patch.density[..., 1])
-
-
-def _upper_threshold(plane: np.ndarray) -> float:
-    sample = plane[::2, ::2]
-    first = otsu_threshold(sample)
-    return otsu_threshold(sample[sample > 0.6 * first])
 
 
 def _best_outline(evidence: np.ndarray, centre: np.ndarray) -> np.ndarray:

@@ -3,10 +3,20 @@
 import cv2
 import numpy as np
 
-from smearscan.analysis.features.patch import Patch
-from smearscan.analysis.features.regions import dilated, disc, distance_um
+from smearscan.analysis.features.patch import Patch, to_px
+from smearscan.analysis.features.regions import (
+    centre_px,
+    dilated,
+    disc,
+    distance_um,
+    holes_filled,
+    opened,
+    parts_touching,
+)
 
 GLASS_ABSORBS = 0.06
+PALE_RIM_ABSORBS = 0.2  # a thin rim of cytoplasm is not the halo of the dark nucleus beside it
+WIDEST_CELL_UM = 24.0
 COLOUR_BINS = (12, 40, 40)
 
 
@@ -14,7 +24,9 @@ def stained_pixels(patch: Patch) -> np.ndarray:
     """All but the glass. Blur spreads every edge, so an edge is put halfway up its slope."""
     absorbed = 1 - patch.smooth[..., 1]
     glass = absorbed < GLASS_ABSORBS
-    halo = dilated(glass, 0.4) & (absorbed < 0.5 * cv2.dilate(absorbed, disc(0.4)))
+    halo = dilated(glass, 0.4) & (
+        absorbed < np.minimum(0.5 * cv2.dilate(absorbed, disc(0.4)), PALE_RIM_ABSORBS)
+    )
     return ~(glass | halo)
 
 
@@ -24,13 +36,18 @@ def cell_evidence(patch: Patch, nucleus: np.ndarray, cell: np.ndarray | None = N
     A first guess at the `cell` gives a better sample of each.
     """
     away_um = distance_um(nucleus)
-    if cell is None:
-        near, far = (away_um > 0.4) & (away_um < 1.8), away_um > 4.5
-    else:
-        near, far = cell & (away_um > 0.4), distance_um(cell) > 0.8
-    bins = _colour_bins(patch)
     stained = stained_pixels(patch)
-    near_share, far_share = (_shares(bins[sample & stained]) for sample in (near, far))
+    apart = ~dilated(parts_touching(opened(holes_filled(stained, 8.0), 0.8), nucleus), 1.0)
+    x, y = centre_px(nucleus).round().astype(int).tolist()
+    apart |= cv2.circle(
+        np.ones(nucleus.shape, np.uint8), (x, y), round(to_px(WIDEST_CELL_UM / 2)), 0, -1
+    ).view(bool)
+    if cell is None:
+        near, far = (away_um > 0.4) & (away_um < 1.8), apart | (away_um > 6.5)
+    else:
+        near, far = cell & (away_um > 0.4), ~cell & (apart | (distance_um(cell) > 2.5))
+    bins = _colour_bins(patch)
+    near_share, far_share = _shares(bins[near & stained], 300), _shares(bins[far & stained], 2000)
     # A colour seen in neither sample is more likely the cell's: red cells are all alike.
     by_colour = (near_share - 2 * far_share + 1e-5) / (near_share + 2 * far_share + 1e-5)
     evidence = np.where(stained, by_colour[bins], np.float32(-1))
@@ -52,8 +69,8 @@ def _colour_bins(patch: Patch) -> np.ndarray:
     return bins
 
 
-def _shares(bins: np.ndarray) -> np.ndarray:
+def _shares(bins: np.ndarray, fewest: int) -> np.ndarray:
     counts = np.bincount(bins, minlength=np.prod(COLOUR_BINS)).astype(np.float32)
     counts = cv2.GaussianBlur(counts.reshape(-1, COLOUR_BINS[2]), (5, 5), 0.8)
     counts = cv2.GaussianBlur(counts.reshape(COLOUR_BINS[0], -1), (1, 3), 0.6)
-    return counts.ravel() / max(len(bins), 300)
+    return counts.ravel() / max(len(bins), fewest)

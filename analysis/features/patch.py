@@ -1,4 +1,4 @@
-"""The middle of a cell image at one scale and under white light, so that any camera gives the same numbers."""
+"""The middle of a cell image at one scale and in white light, so that cameras give the same numbers."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,6 +25,7 @@ class Patch:
     """`rgb` is at UM_PER_PX, and shows the rows and columns `window` of an image of `image_shape`."""
 
     rgb: Image
+    glass: np.ndarray  # the colour of clear glass in the original
     window: tuple[slice, slice]
     image_shape: tuple[int, ...]
 
@@ -35,7 +36,8 @@ class Patch:
         size = [max(SMALLEST_SIDE_PX, round(side * um_per_px / UM_PER_PX)) for side in middle.shape[1::-1]]
         interpolation = cv2.INTER_AREA if um_per_px < UM_PER_PX else cv2.INTER_CUBIC
         scaled = cv2.resize(middle, size, interpolation=interpolation)
-        return cls(_white_balanced(scaled), (rows, columns), cell.shape[:2])
+        glass = _glass_colour(scaled)
+        return cls(cv2.transform(scaled, np.diag(WHITE / glass)), glass, (rows, columns), cell.shape[:2])
 
     @cached_property
     def grey(self) -> np.ndarray:
@@ -66,9 +68,8 @@ def _middle(side_px: int, wanted_px: int) -> slice:
     return slice(margin_px, side_px - margin_px)
 
 
-def _white_balanced(image: Image) -> Image:
+def _glass_colour(image: Image) -> np.ndarray:
     sample = cv2.blur(image, (3, 3))[::2, ::2].reshape(-1, 3)
     green = sample[:, 1]
     rank = len(green) * CLEAR_GLASS_PERCENTILE // 100
-    glass = sample[green >= np.partition(green, rank)[rank]].mean(axis=0)
-    return cv2.transform(image, np.diag(WHITE / np.maximum(glass, 1)))
+    return np.maximum(sample[green >= np.partition(green, rank)[rank]].mean(axis=0), 1)

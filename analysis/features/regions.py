@@ -8,7 +8,8 @@ import numpy as np
 from smearscan.analysis.features.patch import UM_PER_PX, to_px
 
 SMALLEST_LOBE_UM2 = 3.0
-LARGEST_LOBE_GAP_UM = 3.6
+LARGEST_LOBE_UM2 = 42.0
+LARGEST_LOBE_GAP_UM = 4.4
 LARGEST_LOBED_NUCLEUS_UM = 16.5
 
 
@@ -21,6 +22,20 @@ def otsu_threshold(values: np.ndarray) -> float:
         return low
     levels = ((values.reshape(1, -1) - low) * (255 / span)).astype(np.uint8)
     return low + (cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[0] + 1) * span / 255
+
+
+def nucleus_threshold(plane: np.ndarray) -> float:
+    """For a plane that is brightest in the nucleus. A second pass leaves out the glass, which would
+    otherwise drag the threshold down into the cytoplasm."""
+    sample = plane[::2, ::2]
+    threshold = otsu_threshold(sample[sample > 0.6 * otsu_threshold(sample)])
+    above = np.sort(sample[sample > threshold])
+    if not above.size:
+        return threshold
+    # A small lymphocyte's dark rim is too thin to make a class of its own, but it lies outside the
+    # narrow spread of its chromatin.
+    middle, upper = above[len(above) // 2], above[len(above) * 84 // 100]
+    return max(threshold, min(middle - 3 * (upper - middle), 0.88 * middle))
 
 
 @cache
@@ -44,6 +59,12 @@ def closed(region: np.ndarray, radius_um: float) -> np.ndarray:
 
 def eroded(region: np.ndarray, radius_um: float) -> np.ndarray:
     return _morphology(region, cv2.MORPH_ERODE, radius_um)
+
+
+def interior(region: np.ndarray) -> np.ndarray:
+    """Without the rim, whose colour is mixed with the neighbour's. A thin region is all rim, and is kept."""
+    inner = eroded(region, 0.2)
+    return inner if area_um2(inner) > 2 else region
 
 
 def dilated(region: np.ndarray, radius_um: float) -> np.ndarray:
@@ -74,6 +95,11 @@ def holes_filled(region: np.ndarray, largest_um2: float = np.inf) -> np.ndarray:
     return filled.view(bool)
 
 
+def parts_touching(region: np.ndarray, seed: np.ndarray) -> np.ndarray:
+    count, parts = cv2.connectedComponents(region.view(np.uint8))
+    return (np.bincount(parts[seed & region], minlength=count) > 0)[parts]
+
+
 def area_um2(region: np.ndarray) -> float:
     return np.count_nonzero(region) * UM_PER_PX**2
 
@@ -101,9 +127,16 @@ def central_nucleus(stained: np.ndarray) -> np.ndarray:
     nucleus = parts == lobes[0]
     for part in lobes[1:8]:
         lobe = parts == part
-        if distance_um(nucleus)[lobe].min() > LARGEST_LOBE_GAP_UM:
+        is_whole = area_um2(nucleus) > LARGEST_LOBE_UM2
+        if distance_um(nucleus)[lobe].min() > LARGEST_LOBE_GAP_UM / (2 if is_whole else 1):
             continue
         _, radius_px = cv2.minEnclosingCircle(np.vstack(outlines(nucleus | lobe)))
         if 2 * radius_px * UM_PER_PX <= LARGEST_LOBED_NUCLEUS_UM:
             nucleus |= lobe
     return nucleus
+
+
+def overlap(first: np.ndarray, second: np.ndarray) -> float:
+    """The shared area over the larger area (Rezatofighi and Soltanian-Zadeh 2011, eq. 22)."""
+    larger = max(np.count_nonzero(first), np.count_nonzero(second))
+    return np.count_nonzero(first & second) / larger if larger else 1.0
