@@ -22,7 +22,7 @@ CARRIED_Z_PROPERTY = "CarriedZ-um"
 POLL_S = 0.002
 OVERDUE_S = 2.5
 TURRET_DEADLINE_S = 6.0
-TURRET_CLEARANCE_UM = 350
+TURRET_CLEARANCE_UM = 400  # below the ceiling
 XY, Z = slice(0, 2), slice(2, 3)
 
 
@@ -162,12 +162,19 @@ class Motion:
     def retract(self) -> None:
         self.move(z_um=min(self.retracted_um, self._target_um[2]))
 
-    def change_objective(self, label: str, offset_um: tuple[float, float, float]) -> None:
+    def change_objective(
+        self, label: str, offset_um: tuple[float, float, float], toward_um: tuple[float, float] | None = None
+    ) -> None:
         turret = self._connection.turret
         assert turret is not None
         if self._watch.retry("Turret", lambda: self._core.getStateLabel(turret)) != label:
-            film_um = self.ceiling_um(*self._target_um[XY])  # a thick slide leaves less room to turn
-            self.move(z_um=min(self.retracted_um, film_um - TURRET_CLEARANCE_UM, self._target_um[2]))
+            # A thick slide leaves less room to turn.
+            ceiling_um = min(
+                self.ceiling_um(*at_um) for at_um in (self._target_um[XY], toward_um or self._target_um[XY])
+            )
+            self.start_move(z_um=min(self.retracted_um, ceiling_um - TURRET_CLEARANCE_UM, self._target_um[2]))
+            self.wait_for_travel()
+            self.start_move(*toward_um or ())
             self._watch.retry("Turret", lambda: self._core.setStateLabel(turret, label))
             self._wait_idle(turret, self._clock.now_s(), TURRET_DEADLINE_S)
             self.moves += 1

@@ -126,15 +126,16 @@ class Rig:
             advice.append("The lamp could not be switched off.")
         return " ".join(advice)
 
-    def use_objective(self, survey: bool) -> None:
+    def use_objective(self, survey: bool, toward_um: tuple[float, float] | None = None) -> None:
+        """The stage may travel toward the next place while the turret turns."""
         turret, low = self.profile.turret, self.calibration.survey_objective
         if turret and low and survey:
             offset_um = low.offset_x_um, low.offset_y_um, low.offset_z_um
-            self.motion.change_objective(turret.survey_objective, offset_um)
+            self.motion.change_objective(turret.survey_objective, offset_um, toward_um)
             self.camera.set_exposure(low.exposure_ms)
             self.optics = replace(self._oil_optics, um_per_px=low.um_per_px)
         elif turret:
-            self.motion.change_objective(turret.oil_objective, (0, 0, 0))
+            self.motion.change_objective(turret.oil_objective, (0, 0, 0), toward_um)
             self.camera.set_exposure(self.calibration.exposure_ms)
             self.optics = self._oil_optics
 

@@ -93,18 +93,23 @@ def _rise_to_film(rig: Rig, autofocus: Autofocus) -> Shot | None:
     motion = rig.motion
     step_um = rig.profile.focus.working_distance_um / STEPS_PER_WORKING_DISTANCE
     rig.take_blank()
+    shot = None
     for z_um in [
         *np.arange(motion.retracted_um + step_um, motion.approach_limit_um, step_um),
         motion.approach_limit_um,
     ]:
-        shot = rig.look(z_um=z_um)
+        earlier, shot = shot, rig.look(z_um=z_um)
         if shot.quality.contrast > FILM_IN_SIGHT_CONTRAST:
-            return _climb(rig, autofocus, shot, step_um / 2)
+            return _climb(rig, autofocus, shot, step_um / 2, earlier)
     return None
 
 
-def _climb(rig: Rig, autofocus: Autofocus, shot: Shot, step_um: float) -> Shot | None:
-    best, peak = autofocus.climb_field(shot, step_um, SURVEY_STEP_UM if rig.surveying else FIELD_STEP_UM)
+def _climb(
+    rig: Rig, autofocus: Autofocus, shot: Shot, step_um: float, earlier: Shot | None = None
+) -> Shot | None:
+    best, peak = autofocus.climb_field(
+        shot, step_um, SURVEY_STEP_UM if rig.surveying else FIELD_STEP_UM, earlier
+    )
     return best if peak and best.quality.shows_cells else None
 
 

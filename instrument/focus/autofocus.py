@@ -10,7 +10,7 @@ from smearscan.analysis.sharpness import sharpness, window
 from smearscan.instrument.devices.rig import Rig, Shot
 from smearscan.instrument.errors import HardwareError
 from smearscan.instrument.focus.peak import Peak, climb
-from smearscan.instrument.focus.standard import BLURRED, NEAR_FOCUS, FilmStandard
+from smearscan.instrument.focus.standard import BLURRED, MONOLAYER_AMOUNT, NEAR_FOCUS, FilmStandard
 from smearscan.instrument.focus.surface import FocusSurface
 
 FIELD_STEP_UM = 1.2
@@ -22,7 +22,8 @@ CELL_REACH_UM = 2.5
 CELL_WINDOW_UM = 13
 CELL_PROMINENCE = 0.04
 CELL_TO_CELL_UM = 0.18
-BRACKETS_TO_LEARN_FROM = 5
+SURE_OF_FILM_UM = 0.22
+BRACKETS_TO_LEARN_FROM = 4
 
 FAILURES_IN_A_ROW = 3
 FAILING_FOR_S = 5.0
@@ -58,6 +59,17 @@ class Autofocus:
         self._rig.motion.follow_film(self._ceiling_um)
         self.standard.learn_film(shot)
 
+    def start_at_low_power(self, x_um: float, y_um: float) -> bool:
+        """Focuses with no standard to go by, and learns one. False if there is no film there."""
+        first = self.look_at(x_um, y_um)
+        if self.standard.amount(first) < MONOLAYER_AMOUNT[0]:
+            return False
+        best, peak = self.climb_field(first, 2 * SURVEY_STEP_UM, SURVEY_STEP_UM)
+        if peak:
+            self._record(x_um, y_um, peak.z_um, 0.08 * peak.bracket_um)
+            self.standard.learn_low_power(best)
+        return peak is not None
+
     def focus_field(self, first: Shot) -> Shot | None:
         """The sharpest frame of the field, to about half a micrometre. None on glass, or with no peak."""
         if self.standard.is_glass(first):
@@ -80,7 +92,9 @@ class Autofocus:
         self._failures_s.clear()
         return best
 
-    def climb_field(self, first: Shot, step_um: float, fine_um: float) -> tuple[Shot, Peak | None]:
+    def climb_field(
+        self, first: Shot, step_um: float, fine_um: float, earlier: Shot | None = None
+    ) -> tuple[Shot, Peak | None]:
         best = first
 
         def score_at(z_um: float) -> float:
@@ -91,7 +105,7 @@ class Autofocus:
 
         reach_um = self._rig.profile.focus.working_distance_um / 2
         bounds_um = first.z_um - reach_um, self._rig.motion.ceiling_um(first.x_um, first.y_um)
-        scores = {first.z_um: first.quality.focus_score}
+        scores = {shot.z_um: shot.quality.focus_score for shot in (first, earlier or first)}
         peak = climb(score_at, scores, step_um, bounds_um, FIELD_PROMINENCE, reach_um / 4)
         while peak and peak.bracket_um > 4 * fine_um:
             step_um = max(peak.bracket_um / 7, fine_um)
@@ -111,9 +125,8 @@ class Autofocus:
         """The sharpest frame of one cell. `stack` holds the frames of this field so far, and gains more."""
         x_um, y_um = stack[0].place_um(x_px, y_px)
         best, z_um = self._climb_cell(stack, x_px, y_px)
-        if (
-            z_um is None or self.standard.blur(best) > BLURRED
-        ):  # far off, or on one of a real film's false peaks
+        # Far off, or on one of the false peaks that real film has.
+        if z_um is None or self.standard.blur(best) > BLURRED:
             field = self.focus_field(best)
             if field is not None:
                 stack[:] = [self.look_at(field.x_um, field.y_um)]
@@ -155,7 +168,10 @@ class Autofocus:
         (low_um, low), (high_um, high) = sorted(scores.items())
         offset_um = (high - low) / (2 * statistics.median(self._curvatures) * (high_um - low_um))
         best = max(stack, key=lambda shot: scores[shot.z_um])
-        if abs(offset_um) > 0.47 * self._cell_step_um or self.standard.blur(best) > NEAR_FOCUS:
+        # On a narrow peak's flank the estimate falls short, so there the prediction must vouch for it.
+        sure = self.surface.predict(best.x_um, best.y_um).error_um < SURE_OF_FILM_UM
+        reach_um = (0.85 if sure else 0.45) * self._cell_step_um
+        if abs(offset_um) > reach_um or self.standard.blur(best) > NEAR_FOCUS:
             return None
         return (low_um + high_um) / 2 + offset_um
 
@@ -167,6 +183,8 @@ class Autofocus:
     def _ceiling_um(self, x_um: float, y_um: float) -> float:
         film = self.surface.predict(x_um, y_um)
         working_um = self._rig.profile.focus.working_distance_um
+        if self._rig.surveying:  # a low-power objective has millimetres to spare
+            return film.z_um + working_um
         return film.z_um + min(0.5 * working_um, 0.8 * working_um - 2 * film.error_um)
 
     def _record(self, x_um: float, y_um: float, z_um: float, error_um: float) -> None:

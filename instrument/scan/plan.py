@@ -11,9 +11,10 @@ from smearscan.instrument.config.profile import BUILT_IN_FOLDER, Profile, find_p
 from smearscan.instrument.config.protocol import Protocol
 from smearscan.instrument.devices.rig import require_set_up
 from smearscan.instrument.devices.simulated import check_true_values
+from smearscan.instrument.search.lane_searcher import why_not_sweep
 from smearscan.instrument.search.strategy import Strategy
 from smearscan.instrument.search.survey import survey, why_not_survey
-from smearscan.instrument.search.sweep import sweep, why_not_sweep
+from smearscan.instrument.search.sweep import sweep
 from smearscan.instrument.search.tile import tile
 
 DEMO_PROTOCOL = BUILT_IN_FOLDER / "protocols" / "demo.yaml"

@@ -54,6 +54,11 @@ class Glide:
         self._frames_per_s = frames_per_s
         self._speed_mm_s = sweep_speed_mm_s(rig, self._direction, frames_per_s)
         self._velocity_um_s = 1000 * self._direction * self._speed_mm_s
+        self._reach_um = rig.optics.field_um[1] - OVERLAP_UM + self._velocity_um_s * _roll_along_y_s(rig)
+        # Where the stage cannot keep up with the camera, only every so many frames show anything new.
+        self._frame_um = abs(self._velocity_um_s) / frames_per_s
+        self._every = max(math.floor(0.95 * self._reach_um / self._frame_um), 1)
+        self._last_searched_number, self._last_searched_y_um = -math.inf, -self._direction * math.inf
         self._latency_s = (rig.calibration.latency_ms or 0) / 1000
         self._run_up_um = run_up_um(self._speed_mm_s, rig.profile.stage)
         ends_um = np.array(gap_um) + self._direction * (self._run_up_um + 20) * np.array([-1, 1])
@@ -142,10 +147,15 @@ class Glide:
         rig.on_frame(frame.image)
         read_s, read_um = self._read_backs[-1]
         rough_y_um = read_um + self._velocity_um_s * (frame.t_s - self._latency_s - read_s)
+        nearly_there = self._direction * (self._gap_um[1] - rough_y_um) < self._reach_um / 2
+        done = self._direction * (self._gap_um[1] - self._last_searched_y_um) < self._reach_um / 4
+        if frame.number - self._last_searched_number < self._every and (done or not nearly_there):
+            return True
         shot = Shot(frame.image, frame.t_s, self._lane.x_um, rough_y_um, math.nan, rig.optics, rig.shading)
         if search.autofocus.standard.too_blurred_to_search(shot):
             return False
-        if len(self._searched) % FRAMES_PER_ZONE == 0:
+        self._last_searched_number, self._last_searched_y_um = frame.number, rough_y_um
+        if rig.surveying or len(self._searched) % FRAMES_PER_ZONE == 0:
             self._zones.append((len(self._stamps) - 1, search.in_monolayer(shot)))
         shot = self._unrolled(shot)
         search.count.keep_field(shot)
@@ -178,11 +188,10 @@ class Glide:
             times_s, np.array(self._read_backs), self._velocity_um_s, self._rig.motion.position_um[1]
         )
         zone_frames, in_monolayer = map(np.array, zip(*self._zones, strict=True))
-        reach_um = (
-            self._rig.optics.field_um[1] - OVERLAP_UM + self._velocity_um_s * _roll_along_y_s(self._rig)
-        )
         return Pass(
-            placing.covered_spans_um(y_um[[index for index, _ in self._searched]], reach_um, self._gap_um),
+            placing.covered_spans_um(
+                y_um[[index for index, _ in self._searched]], self._reach_um, self._frame_um, self._gap_um
+            ),
             np.vstack([offsets_um + (0, y_um[index]) for index, offsets_um in self._searched]),
             y_um[zone_frames],
             in_monolayer,

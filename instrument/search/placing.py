@@ -26,11 +26,13 @@ def positions_um(
     return np.interp(times_s, *np.vstack([under_way, arrival]).T)
 
 
-def covered_spans_um(centres_um: np.ndarray, reach_um: float, gap_um: Interval) -> list[Interval]:
-    """The parts of the gap that frames `reach_um` long cover. A dropped frame leaves a hole."""
+def covered_spans_um(
+    centres_um: np.ndarray, reach_um: float, frame_um: float, gap_um: Interval
+) -> list[Interval]:
+    """The parts of the gap that are covered by frames `reach_um` long, which the camera gives `frame_um` apart."""
     centres_um = np.sort(centres_um)
     # The placing is not exact enough to see a small hole, but a lost frame makes a large one.
-    runs = np.split(centres_um, np.flatnonzero(np.diff(centres_um) > 1.35 * reach_um) + 1)
+    runs = np.split(centres_um, np.flatnonzero(np.diff(centres_um) > reach_um + 0.4 * frame_um) + 1)
     low_um, high_um = sorted(gap_um)
     spans_um = [
         (max(run[0] - reach_um / 2, low_um), min(run[-1] + reach_um / 2, high_um)) for run in runs if len(run)

@@ -14,14 +14,13 @@ SAME_SIGHTING_UM = 16  # cells this close are captured in one visit
 LIKELY_YIELD = 0.9  # leukocytes per visit, until the slide has shown its own
 WEIGHT_OF_LIKELY_YIELD = 40
 MOST_PER_ROUND = 140
-MOST_LANES_PER_ROUND = 10
 LOOK_AHEAD = 5
 
 _ORDERS = {stops: np.array(list(permutations(range(stops)))) for stops in range(1, LOOK_AHEAD + 1)}
 
 
 class Shortlist:
-    """Places sighted and not yet visited. Which are visited depends on where they lie, and on nothing else."""
+    """Places sighted and not yet visited. Where they lie decides which are visited, and nothing else does."""
 
     def __init__(self, search: Search) -> None:
         self._search = search

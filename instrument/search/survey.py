@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from smearscan.instrument.config.profile import Profile
+from smearscan.instrument.errors import HardwareError
 from smearscan.instrument.focus.approach import refocus_under_oil
+from smearscan.instrument.search.lane_searcher import LaneSearcher, why_not_sweep
 from smearscan.instrument.search.shortlist import Shortlist
-from smearscan.instrument.search.stepping import places_um, step_through
 from smearscan.instrument.search.strategy import OVERLAP_UM, Search, Sightings
-from smearscan.instrument.search.sweep import sweep, why_not_sweep
+from smearscan.instrument.search.sweep import sweep
 from smearscan.instrument.search.tile import tile
 from smearscan.instrument.search.track import Lane
 
 SURPLUS = 1.3  # another lane costs far less than another change of objective
+SIDE_SHARE = 0.12
 PLACING_ERROR_UM = 12  # at the rim of a low-power field, from the calibration's last half percent
 
 
@@ -30,17 +30,8 @@ def survey(search: Search) -> Sightings:
     rig = search.rig
     dry = bool(rig.profile.turret and rig.profile.turret.survey_dry)
     shortlist = Shortlist(search)
+    searcher = LaneSearcher(search, shortlist)
     lanes: Iterator[Lane] | None = None
-
-    def cover(lane: Lane) -> None:
-        search.count.announce("Surveying")
-        while gap_um := search.track.next_gap(lane, rig.motion.position_um[1]):
-            for shot, span_um in step_through(search, lane, gap_um):
-                in_monolayer = search.in_monolayer(shot)
-                search.track.note_fields(np.array([in_monolayer]))
-                found_um = places_um(shot) if in_monolayer or search.track.fixed else np.empty((0, 2))
-                shortlist.add(found_um)
-                search.track.mark(lane, span_um, shot.t_s, found_um)
 
     while True:
         if rig.surveying or len(shortlist) < shortlist.visits_for(search.count.needed()):
@@ -51,7 +42,7 @@ def survey(search: Search) -> Sightings:
                 return
             _to_low_power(search)
             lanes = lanes or search.track.lanes(rig.optics.field_um[0] - OVERLAP_UM - PLACING_ERROR_UM)
-            shortlist.fill(lanes, cover, round(SURPLUS * search.count.wanted()), most_lanes=1000)
+            shortlist.fill(lanes, searcher.cover, round(SURPLUS * search.count.wanted()), most_lanes=1000)
             if not shortlist:
                 return
             _to_oil(search, dry)
@@ -61,10 +52,17 @@ def survey(search: Search) -> Sightings:
 
 def _to_low_power(search: Search) -> None:
     rig, autofocus = search.rig, search.autofocus
-    if not rig.surveying:
-        rig.use_objective(survey=True)
-        rig.take_blank()
-        autofocus.standard.learn_low_power(autofocus.look_at(*rig.motion.position_um[:2]))
+    if rig.surveying:
+        return
+    search.count.announce("Surveying")
+    here_um = rig.motion.position_um[:2]
+    near_um, far_um = sorted(search.track.area.y_um, key=lambda y_um: abs(y_um - here_um[1]))
+    # Focusing toward a side, where the first lane starts, also gives the slide's tilt across it.
+    side_um = here_um[0], near_um + SIDE_SHARE * (far_um - near_um)
+    rig.use_objective(survey=True, toward_um=side_um)
+    rig.take_blank()
+    if not (autofocus.start_at_low_power(*side_um) or autofocus.start_at_low_power(*here_um)):
+        raise HardwareError("Focus: the film was not found at low power. Run `smearscan calibrate`.")
 
 
 def _to_oil(search: Search, dry: bool) -> None:

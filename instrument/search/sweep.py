@@ -1,112 +1,20 @@
 """`sweep`: find cells in frames streamed from a moving stage, then visit them."""
 
-
-import numpy as np
-
-from smearscan.instrument.config.profile import Profile
-from smearscan.instrument.search.glide import Glide, Pass, sweep_speed_mm_s
-from smearscan.instrument.search.shortlist import MOST_LANES_PER_ROUND, MOST_PER_ROUND, Shortlist
-from smearscan.instrument.search.stepping import places_um, step_through
+from smearscan.instrument.search.lane_searcher import LaneSearcher
+from smearscan.instrument.search.shortlist import MOST_PER_ROUND, Shortlist
 from smearscan.instrument.search.strategy import OVERLAP_UM, Search, Sightings
-from smearscan.instrument.search.track import Interval, Lane
 
-UNSURE_FOCUS_UM = 1.3
-FOCUS_CHECK_SPACING_UM = 1100
-SHORTEST_GLIDE_FIELDS = 5
-ZONE_REACH_UM = 700
-
-
-def why_not_sweep(profile: Profile) -> str | None:
-    stage = profile.stage
-    needs = {
-        "camera.frames_per_s": profile.camera.frames_per_s,
-        "stage.speed_property": stage.speed_property,
-        "stage.position_reads_per_s": stage.position_reads_per_s,
-        "stage.z_while_moving": stage.z_while_moving != "no",
-        "a calibrated latency": profile.calibration and profile.calibration.latency_ms is not None,
-    }
-    lacking = [name for name, present in needs.items() if not present]
-    return f"it needs {', '.join(lacking)}" if lacking else None
+MOST_LANES_PER_ROUND = 10  # on a sparse film, cells are still counted as the search goes
 
 
 def sweep(search: Search) -> Sightings:
     shortlist = Shortlist(search)
-    sweeper = _Sweeper(search, shortlist)
+    searcher = LaneSearcher(search, shortlist)
     lanes = search.track.lanes(search.rig.optics.field_um[0] - OVERLAP_UM)
     while True:
-        shortlist.fill(lanes, sweeper.cover, min(search.count.needed(), MOST_PER_ROUND), MOST_LANES_PER_ROUND)
+        shortlist.fill(
+            lanes, searcher.cover, min(search.count.needed(), MOST_PER_ROUND), MOST_LANES_PER_ROUND
+        )
         if not shortlist:
             return
         yield from shortlist.one_round()
-
-
-class _Sweeper:
-    def __init__(self, search: Search, shortlist: Shortlist) -> None:
-        self._search, self._rig, self._shortlist = search, search.rig, shortlist
-        self._frames_per_s = search.rig.profile.camera.frames_per_s or 1.0
-
-    def cover(self, lane: Lane) -> None:
-        search = self._search
-        search.count.announce("Searching")
-        field_um = self._rig.optics.field_um[1]
-        fruitless = False
-        while gap_um := search.track.next_gap(lane, self._rig.motion.position_um[1]):
-            search.count.check_time()
-            if abs(gap_um[1] - gap_um[0]) < SHORTEST_GLIDE_FIELDS * field_um:
-                self._step(lane, gap_um)
-            elif fruitless:  # still frames refocus, or name the fault
-                self._step(lane, (gap_um[0], gap_um[0] + np.sign(gap_um[1] - gap_um[0]) * 3 * field_um))
-                fruitless = False
-            else:
-                before_mm2 = search.track.searched_mm2
-                self._glide(lane, gap_um)
-                gained_um = 1e6 * (search.track.searched_mm2 - before_mm2) / lane.width_um
-                fruitless = gained_um < 0.9 * abs(gap_um[1] - gap_um[0])
-
-    def _glide(self, lane: Lane, gap_um: Interval) -> None:
-        self._focus_where_unsure(lane, gap_um)
-        swept = Glide(self._search, lane, self._quicker_way(gap_um), self._frames_per_s).run()
-        track = self._search.track
-        if len(swept.covered_um) > 1:
-            self._rig.watch.on_passing_fault(
-                "Frames were lost or blurred during a sweep; the gaps were searched again."
-            )
-        if swept.frames_per_s < 0.95 * self._frames_per_s:  # the frames cannot have overlapped
-            self._frames_per_s = swept.frames_per_s
-            self._rig.watch.on_passing_fault(
-                f"The camera streams only {swept.frames_per_s:.0f} frames a second."
-            )
-            return
-        track.note_fields(swept.in_monolayer)
-        found_um = swept.places_um if track.fixed else swept.places_um[_in_monolayer(swept)]
-        self._shortlist.add(found_um)
-        for number, span_um in enumerate(swept.covered_um):
-            track.mark(lane, span_um, self._rig.clock.now_s(), None if number else found_um)
-
-    def _step(self, lane: Lane, gap_um: Interval) -> None:
-        for shot, span_um in step_through(self._search, lane, gap_um):
-            self._shortlist.add(places_um(shot))
-            self._search.track.mark(lane, span_um, shot.t_s, places_um(shot))
-
-    def _focus_where_unsure(self, lane: Lane, gap_um: Interval) -> None:
-        autofocus = self._search.autofocus
-        checks = int(abs(gap_um[1] - gap_um[0]) / FOCUS_CHECK_SPACING_UM) + 2
-        for y_um in np.linspace(*gap_um, checks):
-            if autofocus.surface.predict(lane.x_um, y_um).error_um > UNSURE_FOCUS_UM:
-                autofocus.focus_field(autofocus.look_at(lane.x_um, y_um))
-
-    def _quicker_way(self, gap_um: Interval) -> Interval:
-        """With a rolling shutter, one way can be so much faster that it pays to fly back first."""
-        here_um, top_mm_s = self._rig.motion.position_um[1], self._rig.profile.stage.speed_mm_s
-
-        def milliseconds(way_um: Interval) -> float:
-            speed_mm_s = sweep_speed_mm_s(self._rig, 1 if way_um[1] > way_um[0] else -1, self._frames_per_s)
-            return abs(way_um[0] - here_um) / top_mm_s + abs(way_um[1] - way_um[0]) / speed_mm_s
-
-        return min(gap_um, (gap_um[1], gap_um[0]), key=milliseconds)
-
-
-def _in_monolayer(swept: Pass) -> np.ndarray:
-    """For each place, the verdict of most fields near it."""
-    near = np.abs(swept.places_um[:, 1:] - swept.zone_y_um) < ZONE_REACH_UM
-    return 2 * (near & swept.in_monolayer).sum(axis=1) >= near.sum(axis=1)
