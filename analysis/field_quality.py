@@ -78,7 +78,7 @@ class FieldQuality:
 
     @property
     def acuity(self) -> float:
-        """Edges against contrast, as a logarithm: lower when blurred, and alike for fields that show cells."""
+        """Edges against contrast, as a logarithm: lower when blurred, and alike from field to field."""
         return self.edges - 2 * math.log(self.contrast + 1e-6)
 
     @property

@@ -14,6 +14,7 @@ SIDE_PX = 72
 SLACK_PX = 7  # two sightings may disagree this much about a cell's centre
 MATCH = 0.8
 THUMBNAIL_PX = 18
+NO_LANDMARK = np.zeros((SIDE_PX, SIDE_PX), np.uint8)  # matches nothing
 
 
 def _pattern(image: Image, um_per_px: float) -> tuple[np.ndarray, float]:

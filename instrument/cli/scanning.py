@@ -37,8 +37,8 @@ def run(
     if dry_run:
         session.dry_run(plan, folder)
         typer.echo(
-            f"Ready to count {plan.protocol.count} cells on {plan.profile.name}, with the {plan.search} search "
-            f"and the {plan.protocol.method} method. Nothing moved."
+            f"Ready to count {plan.protocol.count} cells on {plan.profile.name}, with the "
+            f"{plan.search} search and the {plan.protocol.method} method. Nothing moved."
         )
         return
     terminal = Terminal(plan.protocol.count)

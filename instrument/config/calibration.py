@@ -5,13 +5,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, PositiveFloat, ValidationError, model_validator
 
 from smearscan.analysis.errors import InputError
 from smearscan.analysis.yaml_files import Strict, Word
 from smearscan.instrument.config.values import ExistingPath
 
 FORMAT_VERSION = 1
+UM_PER_PX_RANGE = (0.02, 0.35)
 
 
 class SurveyObjective(Strict):
@@ -27,16 +28,17 @@ class SurveyObjective(Strict):
 class Calibration(Strict):
     """A pixel offset (u, v) is mirrored (v to -v), rotated, then scaled to give a slide offset."""
 
-    um_per_px: float = Field(ge=0.02, le=0.35)
+    um_per_px: float = Field(ge=UM_PER_PX_RANGE[0], le=UM_PER_PX_RANGE[1])
     rotation_deg: float = 0
     mirrored: bool = False
     exposure_ms: float = Field(gt=0, le=1000)
-    white_balance: tuple[float, float, float] = (1, 1, 1)  # gains for red, green and blue
+    white_balance: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (1, 1, 1)  # gains: red, green, blue
     flat_field: ExistingPath | None = None  # a picture of nothing: vignetting and dust
     xy_backlash_um: float = Field(0, ge=0, le=500)
     z_backlash_um: float = Field(0, ge=0, le=30)
     xy_settle_ms: float = Field(150, ge=0, le=3000)
     z_settle_ms: float = Field(70, ge=0, le=3000)
+    stale_frames: int = Field(0, ge=0, le=10)  # counts where the profile's camera gives fewer
     latency_ms: float | None = Field(None, ge=0)  # from the middle row's exposure to a frame's time stamp
     survey_objective: SurveyObjective | None = None
 
@@ -48,6 +50,7 @@ class Bench(Strict):
     z_retracted_um: float  # clear of the thickest slide
     z_limit_um: float  # never passed
     z_approach_limit_um: float | None = None  # not passed until the film is seen; the limit if absent
+    z_home_um: float | None = None  # where homing leaves Z, if that was seen to be away from the slide
     slide_corner_um: tuple[float, float] = (0, 0)  # the stage's reading at the slide's (0, 0)
     load_position_mm: tuple[float, float] | None = None
     ask_for_oil: bool = True
@@ -75,7 +78,7 @@ class Bench(Strict):
 
 class StoredCalibration(Strict):
     format_version: int = FORMAT_VERSION
-    measured_at: datetime
+    measured_at: datetime  # of the last change, whether taught or measured
     bench: Bench | None = None
     calibration: Calibration | None = None
 
@@ -88,7 +91,7 @@ def read_stored_calibration(path: Path) -> StoredCalibration:
     try:
         content = json.loads(path.read_bytes())
         if content["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path}: written by a newer smearscan. Upgrade, or calibrate again.")
+            raise InputError(f"{path}: written by a newer smearscan. Upgrade, or delete it and calibrate again.")
         return StoredCalibration.model_validate(content, context={"folder": path.parent})
     except (OSError, ValueError, KeyError, TypeError) as error:
         cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error

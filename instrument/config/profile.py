@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 import smearscan.hw_profiles
 from smearscan.analysis.errors import InputError
@@ -19,6 +19,7 @@ from smearscan.instrument.config.values import ExistingPath, Span
 BUILT_IN_FOLDER = Path(smearscan.hw_profiles.__file__).parent
 
 StageDriver = Word[Literal["micro-manager", "simulated", "grbl", "marlin", "asi", "prior", "sangaboard"]]
+SERIAL_DRIVERS = ("grbl", "marlin", "asi", "prior", "sangaboard")
 
 
 class MicroManager(Strict):
@@ -34,14 +35,35 @@ class CameraProfile(Strict):
     frames_per_s: float | None = Field(None, gt=0, le=1000)  # when streaming; absent if it cannot stream
     stale_frames: int = Field(0, ge=0, le=10)  # snaps after a move that still show the old place
     rolling_shutter_ms: float = Field(0, ge=0)
+    # For the opencv driver.
+    index: int | Literal["simulated"] = 0
+    width_px: int | None = Field(None, ge=64, le=16_384)  # absent: the size that it starts with
+    height_px: int | None = Field(None, ge=64, le=16_384)
+    mjpeg: bool = False  # compressed frames, without which USB 2 is slow at large sizes
+    locked_by_hand: bool = False  # its automatic controls were switched off in another program
+
+    @field_validator("index", mode="before")
+    @classmethod
+    def _number_or_emulator(cls, index: Any) -> Any:
+        word = str(index).strip().lower()
+        if word != "simulated" and not (word.isdecimal() and len(word) < 4):
+            raise ValueError(f"should be the camera's number, counted from 0, not {index!r}.")
+        return word
 
 
 class AxisProfile(Strict):
     device: str | None = None  # its label in the .cfg, if not the Core's
     port: str | None = None
-    baud: int | None = Field(None, gt=0)
+    baud: int | None = Field(None, gt=0, le=10_000_000)
+    home_switch: bool = False  # it can find its origin again
+    um_per_step: float | None = Field(None, gt=0)  # where the controller does not know
     speed_mm_s: float = Field(gt=0, le=500)
     acceleration_mm_s2: float = Field(gt=0)
+
+    @field_validator("port")
+    @classmethod
+    def _emulator_in_any_case(cls, port: str | None) -> str | None:
+        return port and ("simulated" if port.strip().lower() == "simulated" else port.strip())
 
 
 class StageProfile(AxisProfile):
@@ -91,6 +113,10 @@ class Profile(Strict):
         return self.focus.driver or self.stage.driver
 
     @property
+    def focus_shares_controller(self) -> bool:
+        return self.focus_driver == self.stage.driver and self.focus.port in (None, self.stage.port)
+
+    @property
     def simulated(self) -> bool:
         return self.simulator is not None
 
@@ -101,6 +127,32 @@ class Profile(Strict):
             raise ValueError("uses the micro-manager driver. Add `micro_manager: {config: YOUR.cfg}`.")
         if "simulated" in drivers and not self.simulated:
             raise ValueError("uses the simulated driver. Add a `simulator` section, as in sim-bench.")
+        return self
+
+    @model_validator(mode="after")
+    def _our_drivers_can_connect(self) -> Self:
+        emulated = [self.camera.index == "simulated"] if self.camera.driver == "opencv" else []
+        for name, driver, axis in (
+            ("stage", self.stage.driver, self.stage),
+            ("focus", self.focus_driver, self.focus),
+        ):
+            if driver not in SERIAL_DRIVERS:
+                continue
+            port = self.stage.port if self.focus_shares_controller else axis.port
+            if not port:
+                raise ValueError(f"uses the {driver} driver. Add `port` under `{name}`, such as COM3.")
+            if driver == "sangaboard" and not axis.um_per_step:
+                raise ValueError(f"uses a Sangaboard, which counts steps. Add `um_per_step` under `{name}`.")
+            emulated.append(port == "simulated")
+        if any(emulated) and not self.simulated:
+            raise ValueError("names a simulated port or camera. Add a `simulator` section, as in sim-budget.")
+        if self.simulated and not all(emulated):
+            raise ValueError(
+                "mixes a simulated rig with a real port or camera. For a real rig, remove the `simulator`, "
+                "`bench` and `calibration` sections, and run `smearscan calibrate`."
+            )
+        if self.camera.index == "simulated" and self.camera.frames_per_s:
+            raise ValueError("has the emulated USB camera, which only snaps. Remove `camera.frames_per_s`.")
         return self
 
 
@@ -128,4 +180,6 @@ def load_profile(path: Path) -> Profile:
         stored = read_stored_calibration(stored_path)
         update["bench"] = stored.bench or profile.bench
         update["calibration"] = stored.calibration or profile.calibration
+        if stored.calibration and (stale := stored.calibration.stale_frames) > profile.camera.stale_frames:
+            update["camera"] = profile.camera.model_copy(update={"stale_frames": stale})
     return profile.model_copy(update=update)

@@ -15,6 +15,8 @@ from smearscan.instrument.config.profile import MicroManager, Profile
 from smearscan.instrument.config.protocol import Simulation
 from smearscan.instrument.devices import simulated
 from smearscan.instrument.devices.core import SEQUENCE_BUFFER_MB, UniMMCore
+from smearscan.instrument.devices.opencv_camera import load_opencv_camera
+from smearscan.instrument.devices.serial_stages.loading import load_serial_stages
 from smearscan.instrument.errors import HardwareError
 
 
@@ -52,6 +54,9 @@ def connect(
             stack.callback(bench.close)
             bench.load_devices(core)
         clock = bench.clock if bench else WallClock(start_s)
+        load_serial_stages(core, profile, clock, bench.open_port if bench else None)
+        if profile.camera.driver == "opencv":
+            load_opencv_camera(core, profile.camera, clock, bench.open_capture if bench else None)
 
         camera = _label(core, "camera", profile.camera.device, core.getCameraDevice())
         xy = _label(core, "stage", profile.stage.device, core.getXYStageDevice())

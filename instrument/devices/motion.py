@@ -16,12 +16,13 @@ from smearscan.instrument.config.profile import Profile
 from smearscan.instrument.devices.connection import Connection
 from smearscan.instrument.devices.kinematics import travel_s
 from smearscan.instrument.devices.retry import PATIENCE_S, PAUSE_S, Watch
-from smearscan.instrument.errors import HardwareError
+from smearscan.instrument.errors import HardwareError, Stopped
 
 CARRIED_Z_PROPERTY = "CarriedZ-um"
 POLL_S = 0.002
 OVERDUE_S = 2.5
 TURRET_DEADLINE_S = 6.0
+HOMING_DEADLINE_S = 120.0
 TURRET_CLEARANCE_UM = 400  # below the ceiling
 XY, Z = slice(0, 2), slice(2, 3)
 
@@ -141,6 +142,35 @@ class Motion:
         self._span_um = np.array([self._motor_um, self._motor_um])
         self._target_um = self._to_slide(self._motor_um)
         self.moves += 1
+
+    def nudge(self, dx_um: float = 0.0, dy_um: float = 0.0, dz_um: float = 0.0) -> None:
+        """A relative move that no limit bounds, for a bench that is being taught or has lost its origin."""
+        xy, z = self._connection.xy, self._connection.z
+        if dx_um or dy_um:
+            seconds = travel_s(math.hypot(dx_um, dy_um), self._stage)
+            self._unplanned(xy, lambda: self._core.setRelativeXYPosition(xy, dx_um, dy_um), seconds)
+        if dz_um:
+            seconds = travel_s(dz_um, self._focus)
+            self._unplanned(z, lambda: self._core.setRelativePosition(z, self._z_sign * dz_um), seconds)
+
+    def home(self, device: str) -> None:
+        """Runs a drive to its switch, whichever way that lies: the caller has seen to it that this is safe."""
+        self._unplanned(device, lambda: self._core.home(device), 0.0, HOMING_DEADLINE_S)
+
+    def _unplanned(
+        self, device: str, start: Callable[[], object], seconds: float, overdue_s: float = OVERDUE_S
+    ) -> None:
+        self._watch.check_stop()
+        try:
+            start()  # once only: a relative move whose reply was lost may have been made
+            self._wait_idle(device, self._clock.now_s() + seconds, overdue_s, known_position=False)
+        except BaseException as error:
+            with suppress(Exception):
+                self._core.stop(device)
+            if isinstance(error, Exception) and not isinstance(error, HardwareError | Stopped):
+                raise HardwareError(f"{self._name(device)}: {error}") from error
+            raise
+        self.adopt_position()
 
     def shift_origin(self, dx_um: float, dy_um: float) -> None:
         """The slide was seen to lie this much further on than its coordinates say."""
@@ -275,11 +305,14 @@ class Motion:
             self._watch.retry("Stage", lambda: self._core.setProperty(self._connection.xy, name, setting))
             self._speed_mm_s = speed_mm_s
 
-    def _wait_idle(self, device: str, due_s: float, overdue_s: float = OVERDUE_S) -> None:
+    def _wait_idle(
+        self, device: str, due_s: float, overdue_s: float = OVERDUE_S, known_position: bool = True
+    ) -> None:
         self._watch.sleep_until(due_s)
         name, ended_s = self._name(device), due_s
         deadline_s = self._clock.now_s() + overdue_s
-        while self._watch.retry(name, lambda: self._core.deviceBusy(device), self._require_known_position):
+        before_retry = self._require_known_position if known_position else lambda: None
+        while self._watch.retry(name, lambda: self._core.deviceBusy(device), before_retry):
             if self._clock.now_s() > deadline_s:
                 raise HardwareError(
                     f"{name}: stuck, still busy {overdue_s:.1f} s after its move should have ended. "

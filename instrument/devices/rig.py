@@ -65,7 +65,7 @@ class Rig:
     """One thread owns it. Chores are work that this thread does while the stage travels."""
 
     def __init__(self, connection: Connection, profile: Profile, stop: threading.Event | None = None) -> None:
-        self.profile = profile
+        self.connection, self.profile = connection, profile
         self.bench, self.calibration = require_set_up(profile)
         self.clock = connection.clock
         self.watch = Watch(connection.clock, stop)

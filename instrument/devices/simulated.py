@@ -11,6 +11,8 @@ from smearscan.instrument.config.profile import Profile
 from smearscan.instrument.config.protocol import Simulation
 from smearscan.instrument.devices.core import UniMMCore
 from smearscan.simulators.devices import load_devices
+from smearscan.simulators.firmware.port import FIRMWARES, EmulatedPort, Wire
+from smearscan.simulators.firmware.webcam import Webcam
 from smearscan.simulators.spec import RigSpec, SlideSpec
 from smearscan.simulators.world import World
 
@@ -30,9 +32,25 @@ class SimulatedBench:
             raise InputError(f"simulation: {error}") from None
         self.clock: Clock = self.world.clock
         self._profile = profile
+        self.wires: dict[str, Wire] = {}  # by the axes of the emulated controller at the far end
 
     def load_devices(self, core: UniMMCore) -> None:
-        load_devices(core, self.world)
+        profile = self._profile
+        drivers = {
+            "SimCamera": profile.camera.driver,
+            "SimXY": profile.stage.driver,
+            "SimZ": profile.focus_driver,
+        }
+        simulated = [label for label, driver in drivers.items() if driver == "simulated"]
+        load_devices(core, self.world, only=[*simulated, "SimLamp", "SimTurret"])
+
+    def open_port(self, driver: str, axes: str, baud: int) -> EmulatedPort:
+        if axes not in self.wires:
+            self.wires[axes] = Wire(FIRMWARES[driver](self.world, axes), baud)
+        return self.wires[axes].open()
+
+    def open_capture(self) -> Webcam:
+        return Webcam(self.world)
 
     def record_truth(self, run_folder: Path) -> None:
         self.world.record_truth(run_folder)

@@ -9,6 +9,7 @@ from smearscan.analysis.landmarks import find_landmark, landmark_at
 from smearscan.instrument.devices.rig import Rig, Shot
 from smearscan.instrument.errors import HardwareError
 from smearscan.instrument.focus.autofocus import Autofocus
+from smearscan.instrument.focus.standard import BLURRED
 
 TRIAL_MOVE = 0.22  # of the field
 LEAST_MISFIT_UM = 9  # above the repeatability of a cheap stage
@@ -41,7 +42,8 @@ def find_again(
     pitch_um = np.array(rig.optics.field_um) - LANDMARK_OVERLAP_UM
     for fields in sorted(product(range(-rings, rings + 1), repeat=2), key=lambda xy: np.hypot(*xy)):
         shot = autofocus.look_at(*(place_um + pitch_um * fields))
-        shot = autofocus.focus_field(shot) or shot
+        if autofocus.standard.blur(shot) > BLURRED:
+            shot = autofocus.focus_field(shot) or shot
         if seen_px := find_landmark(landmark, shot.image, rig.optics.um_per_px):
             return shot.place_um(*seen_px) - place_um
     return None

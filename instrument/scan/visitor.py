@@ -6,13 +6,12 @@ import numpy as np
 
 from smearscan.analysis.errors import InputError
 from smearscan.analysis.images import CELL_WINDOW_UM, read_image
-from smearscan.analysis.landmarks import Landmarks, landmark_at
+from smearscan.analysis.landmarks import NO_LANDMARK, Landmarks, landmark_at
 from smearscan.analysis.locating.nuclei import Detection
 from smearscan.analysis.record.recorder import RunRecorder
 from smearscan.instrument.devices.rig import Rig, Shot
-from smearscan.instrument.errors import HardwareError
 from smearscan.instrument.focus.autofocus import Autofocus, CellFocus
-from smearscan.instrument.scan.checks import find_again
+from smearscan.instrument.scan.bearings import Bearings
 from smearscan.instrument.search.strategy import Sighting
 from smearscan.instrument.search.track import Track
 
@@ -21,19 +20,20 @@ SAME_CELL_UM = 12  # two captures of one cell agree within this, on the worst st
 SURELY_SAME_CELL_UM = 4
 NEIGHBOUR_UM = 24
 UNSURE_FOCUS_UM = 1.5
-MISSES_BEFORE_CHECK = 5
-SLIP_UM = 20
+MISSES_BEFORE_CHECK = 3
+MISSES_BETWEEN_CHECKS = 20
 
 
 class Visitor:
-    def __init__(self, rig: Rig, autofocus: Autofocus, recorder: RunRecorder) -> None:
+    def __init__(self, rig: Rig, autofocus: Autofocus, bearings: Bearings, recorder: RunRecorder) -> None:
         self._rig, self._autofocus, self._recorder = rig, autofocus, recorder
+        self._bearings = bearings
         self._places_um = np.empty((0, 2))
         self._landmarks = Landmarks()
         self._misses = 0
         self.unrecognised = 0  # captured, and waiting among the rig's chores
         for cell in recorder.run.cells:
-            landmark = np.zeros_like(landmark_at(np.zeros((8, 8, 3), np.uint8), 0, 0, 1))
+            landmark = NO_LANDMARK
             with suppress(InputError):  # a picture lost in a power cut must not cost the run
                 field = read_image(recorder.folder / cell.field_image)
                 landmark = landmark_at(field, *cell.field_px, cell.field_um_per_px)
@@ -53,7 +53,8 @@ class Visitor:
             stack, reach_um = sighting.stack, 1.0
         else:
             stack, reach_um = self._arrive(aim_um), SAME_CELL_UM if sighting.stack else SIGHTING_ERROR_UM
-            self._note_arrival(self._nearest(stack[0], stack[0].cells, aim_um, SIGHTING_ERROR_UM) is not None)
+            if self._checked_bearings(stack[0], aim_um):
+                stack = self._arrive(aim_um)
         # Neighbours are taken from the same frames, where no error of the stage can confuse them.
         aims_um = [aim_um]
         while aims_um:
@@ -71,19 +72,6 @@ class Visitor:
                     ]
                     aims_um += [at_um for at_um in others_um if np.hypot(*(at_um - place_um)) < NEIGHBOUR_UM]
             reach_um = SAME_CELL_UM
-
-    def confirm_slide(self, rings: int) -> bool:
-        """Finds recorded cells again by their pictures, and takes up any shift of the slide."""
-        latest = range(len(self._places_um))[:-4:-1]
-        for index in latest:
-            shift_um = find_again(
-                self._rig, self._autofocus, self._landmarks.patterns[index], self._places_um[index], rings
-            )
-            if shift_um is not None:
-                self._take_up(shift_um)
-                return True
-            rings = 0
-        return not latest
 
     def _arrive(self, aim_um: np.ndarray) -> list[Shot]:
         rig, autofocus = self._rig, self._autofocus
@@ -121,7 +109,7 @@ class Visitor:
         place_um = first.place_um(cell.x_px, cell.y_px)
         landmark = landmark_at(first.image, cell.x_px, cell.y_px, first.optics.um_per_px)
         if (seen := self._landmarks.match(landmark)) is not None:
-            self._take_up(place_um - self._places_um[seen])
+            self._bearings.take_up(place_um - self._places_um[seen])
             return False
         focus = self._autofocus.focus_cell(stack, cell.x_px, cell.y_px)
         self._remember(place_um, landmark)
@@ -148,22 +136,15 @@ class Visitor:
     def _remember(self, place_um: np.ndarray, landmark: np.ndarray) -> None:
         self._places_um = np.vstack([self._places_um, place_um])
         self._landmarks.add(landmark)
+        self._bearings.note(place_um, landmark)
 
-    def _note_arrival(self, found: bool) -> None:
-        self._misses = 0 if found else self._misses + 1
-        if self._misses == MISSES_BEFORE_CHECK:
-            here_um = self._rig.motion.position_um
-            if not self.confirm_slide(rings=1):
-                raise HardwareError(
-                    "Stage: cells are no longer where they were found, so it has lost steps or the slide has "
-                    "slipped. Home the stage, and seat the slide as it was."
-                )
-            self._rig.motion.move(*here_um)
-
-    def _take_up(self, shift_um: np.ndarray) -> None:
-        if np.hypot(*shift_um) > SLIP_UM / 2:
-            self._rig.motion.shift_origin(*shift_um)
-        if np.hypot(*shift_um) > SLIP_UM:
-            self._rig.watch.on_passing_fault(
-                f"The slide had shifted by {np.hypot(*shift_um):.0f} µm; allowed for."
-            )
+    def _checked_bearings(self, shot: Shot, aim_um: np.ndarray) -> bool:
+        """Checks the bearings when sightings keep coming to nothing. True if the stage went off to do so."""
+        if self._nearest(shot, shot.cells, aim_um, SIGHTING_ERROR_UM):
+            self._misses = 0
+            return False
+        self._misses += 1
+        if self._misses % MISSES_BETWEEN_CHECKS != MISSES_BEFORE_CHECK:
+            return False
+        self._bearings.check()
+        return True

@@ -1,5 +1,6 @@
 """Finding where red cells lie in one layer, and how wide the film is there."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -61,12 +62,17 @@ def find_monolayer(rig: Rig, autofocus: Autofocus, first: Shot, thinner_toward: 
     raise RunShort(f"no monolayer found: the film is too {'thick' if too_thick else 'thin'}")
 
 
-def find_sides_um(rig: Rig, autofocus: Autofocus, x_um: float, y_um: float) -> tuple[float, float]:
+def find_sides_um(
+    rig: Rig, autofocus: Autofocus, x_um: float, y_um: float, on_film: Callable[[Shot], None]
+) -> tuple[float, float]:
     """Walks out to each side of the film, focusing as it goes, which the first lanes need anyway."""
 
     def is_film(at_y_um: float) -> bool:
         shot = autofocus.look_at(x_um, at_y_um)
-        return (autofocus.focus_field(shot) or shot).quality.zone is not Zone.THIN
+        shot = autofocus.focus_field(shot) or shot
+        if shot.quality.zone is not Zone.THIN:
+            on_film(shot)
+        return shot.quality.zone is not Zone.THIN
 
     sides_um = []
     for side, widest_um in zip((-1, 1), reachable_y_um(rig), strict=True):

@@ -29,7 +29,7 @@ def positions_um(
 def covered_spans_um(
     centres_um: np.ndarray, reach_um: float, frame_um: float, gap_um: Interval
 ) -> list[Interval]:
-    """The parts of the gap that are covered by frames `reach_um` long, which the camera gives `frame_um` apart."""
+    """What frames `reach_um` long cover of the gap, when the camera gives one every `frame_um`."""
     centres_um = np.sort(centres_um)
     # The placing is not exact enough to see a small hole, but a lost frame makes a large one.
     runs = np.split(centres_um, np.flatnonzero(np.diff(centres_um) > reach_um + 0.4 * frame_um) + 1)

@@ -61,6 +61,7 @@ class Shortlist:
         """Crosses the film once from the nearer side, taking the best-ranked places at the pace needed."""
         search = self._search
         search.count.announce("Counting")
+        search.count.check_bearings()
         side = 1 if search.rig.motion.position_um[1] < np.mean(search.track.area.y_um) else -1
         left_for_later = max(search.count.wanted() - MOST_PER_ROUND, 0)
         passed_um = -math.inf

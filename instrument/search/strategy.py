@@ -37,6 +37,9 @@ class Count(Protocol):
     def check_not_barren(self, track: Track) -> None:
         """To be asked between lanes, when no sighting is waiting."""
 
+    def check_bearings(self) -> None:
+        """Makes sure that the stage has not lost steps, if that is quick to do from here."""
+
     def announce(self, phase: str) -> None: ...
 
     def keep_field(self, shot: Shot) -> None: ...

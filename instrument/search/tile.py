@@ -21,6 +21,7 @@ def tile(search: Search) -> Sightings:
         search.count.check_not_barren(search.track)
         while gap_um := search.track.next_gap(lane, search.rig.motion.position_um[1]):
             yield from _cross(search, lane, gap_um)
+        search.count.check_bearings()
 
 
 def _cross(search: Search, lane: Lane, gap_um: Interval) -> Iterator[Sighting]:
