@@ -10,13 +10,15 @@ import numpy as np
 from smearscan.analysis.images import Image
 from smearscan.analysis.locating.flat_field import reduce_image
 from smearscan.analysis.shading import Shading
-from smearscan.analysis.sharpness import band_energy, window
+from smearscan.analysis.sharpness import band_energy, sharpness, window
 
 WORKING_UM_PER_PX = 0.4
 WORKING_SIDE_PX = 320  # the middle of a large field says as much as all of it
+DETAIL_UM_PER_PX = 0.2
 CELL_SCALE_UM = 2.4
 
 LEAST_CONTRAST = 0.012  # noise and the unevenness of bare glass stay below this
+LEAST_STAIN = 0.005
 EDGES_OVER_NOISE = math.log(4)
 PILED_DENSITY_RATIO = 1.6
 
@@ -38,11 +40,10 @@ class FieldQuality:
     """Each figure is worked out when it is first asked for."""
 
     def __init__(self, image: Image, um_per_px: float, shading: Shading) -> None:
-        self._noise_source = shading, um_per_px
+        self._image, self._noise_source = image, (shading, um_per_px)
         self._reduced = reduce_image(image, um_per_px, max(WORKING_UM_PER_PX, um_per_px))
         self._um_per_px = um_per_px * image.shape[1] / self._reduced.shape[1]
-        height, width = self._reduced.shape[:2]
-        self._density = window(shading.green_density(self._reduced), width / 2, height / 2, WORKING_SIDE_PX)
+        self._density = _middle(shading.green_density(self._reduced))
 
     @cached_property
     def stain(self) -> float:
@@ -52,10 +53,8 @@ class FieldQuality:
     @cached_property
     def glass_stain(self) -> float:
         """What `stain` would be with no cells, from the gaps between them. Needs a field near focus."""
-        height, width = self._reduced.shape[:2]
-        colours = window(self._reduced, width / 2, height / 2, WORKING_SIDE_PX)
         clear = cv2.blur(self._density, (3, 3))  # or the choice would favour noise in the green
-        return _stain(colours[clear <= np.percentile(clear[::2, ::2], 20)].mean(axis=0))
+        return _stain(_middle(self._reduced)[clear <= np.percentile(clear[::2, ::2], 20)].mean(axis=0))
 
     @cached_property
     def contrast(self) -> float:
@@ -69,6 +68,19 @@ class FieldQuality:
     def edges(self) -> float:
         return band_energy(self._density, 0.7)
 
+    @cached_property
+    def detail(self) -> float:
+        """The finest band, which alone peaks at the right plane of real film. Any smear wipes it out."""
+        um_per_px = self._noise_source[1]
+        middle = _middle(self._image, WORKING_SIDE_PX * self._um_per_px / um_per_px)
+        coarser_um_per_px = max(DETAIL_UM_PER_PX, um_per_px)
+        return sharpness(reduce_image(middle, um_per_px, coarser_um_per_px), coarser_um_per_px)
+
+    def crispness(self, glass_stain: float) -> float:
+        """Detail for the amount of film that shows it, so that fields can be compared."""
+        film = _stain(np.array(cv2.mean(_middle(self._reduced))[:3])) - glass_stain
+        return self.detail - math.log(max(film, LEAST_STAIN))
+
     @property
     def shows_cells(self) -> bool:
         return (
@@ -78,13 +90,13 @@ class FieldQuality:
 
     @property
     def acuity(self) -> float:
-        """Edges against contrast, as a logarithm: lower when blurred, and alike from field to field."""
+        """Edges against contrast, as a logarithm. It tells micrometres of defocus, even in a moving frame."""
         return self.edges - 2 * math.log(self.contrast + 1e-6)
 
     @property
     def focus_score(self) -> float:
         """Climbs toward focus from as far away as the film can be seen."""
-        return self.edges + 2 * math.log(self.contrast + 1e-6)
+        return 2 * self.detail + self.edges + 2 * math.log(self.contrast + 1e-6)
 
     @property
     def coverage(self) -> float:
@@ -123,6 +135,10 @@ class FieldQuality:
 @lru_cache(maxsize=2)
 def _noise_edges(shading: Shading, um_per_px: float) -> float:
     return FieldQuality(shading.blank, um_per_px, shading).edges
+
+
+def _middle(image: np.ndarray, side_px: float = WORKING_SIDE_PX) -> np.ndarray:
+    return window(image, image.shape[1] / 2, image.shape[0] / 2, side_px)
 
 
 def _stain(mean_rgb: np.ndarray) -> float:

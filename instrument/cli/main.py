@@ -5,7 +5,7 @@ import sys
 import typer
 
 from smearscan.analysis.errors import InputError
-from smearscan.instrument.cli import analyze, recognition, results, scanning
+from smearscan.instrument.cli import analyze, bench, recognition, results, scanning
 from smearscan.instrument.errors import HardwareError
 
 app = typer.Typer(
@@ -29,6 +29,9 @@ app.command()(recognition.classify)
 app.command()(recognition.train)
 app.command()(recognition.evaluate)
 app.command()(analyze.analyze)
+app.command()(bench.doctor)
+app.command()(bench.calibrate)
+app.command()(bench.home)
 app.command()(results.export)
 app.command()(results.report)
 

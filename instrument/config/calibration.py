@@ -91,7 +91,9 @@ def read_stored_calibration(path: Path) -> StoredCalibration:
     try:
         content = json.loads(path.read_bytes())
         if content["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path}: written by a newer smearscan. Upgrade, or delete it and calibrate again.")
+            raise InputError(
+                f"{path}: written by a newer smearscan. Upgrade, or delete it and calibrate again."
+            )
         return StoredCalibration.model_validate(content, context={"folder": path.parent})
     except (OSError, ValueError, KeyError, TypeError) as error:
         cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error

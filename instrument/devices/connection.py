@@ -2,8 +2,8 @@
 
 import hashlib
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,8 +36,12 @@ class Connection:
 
 @contextmanager
 def connect(
-    profile: Profile, simulation: Simulation | None = None, start_s: float = 0.0
+    profile: Profile,
+    simulation: Simulation | None = None,
+    start_s: float = 0.0,
+    attempt: Callable[[str], AbstractContextManager[object]] = nullcontext,
 ) -> Iterator[Connection]:
+    """`attempt` wraps each named part. If it swallows a fault, the rest still load, and that label is empty."""
     with ExitStack() as stack:
         for lock in _device_locks(profile):
             try:
@@ -47,23 +51,31 @@ def connect(
         core = UniMMCore()
         stack.callback(_unload, core)
         if profile.micro_manager:
-            _load_config(core, profile.micro_manager)
+            with attempt("Micro-Manager"):
+                _load_config(core, profile.micro_manager)
         bench = None
         if profile.simulated:
             bench = simulated.SimulatedBench(profile, simulation or Simulation(), start_s)
             stack.callback(bench.close)
             bench.load_devices(core)
         clock = bench.clock if bench else WallClock(start_s)
-        load_serial_stages(core, profile, clock, bench.open_port if bench else None)
+        load_serial_stages(core, profile, clock, bench.open_port if bench else None, attempt)
         if profile.camera.driver == "opencv":
-            load_opencv_camera(core, profile.camera, clock, bench.open_capture if bench else None)
+            with attempt("Camera"):
+                load_opencv_camera(core, profile.camera, clock, bench.open_capture if bench else None)
 
-        camera = _label(core, "camera", profile.camera.device, core.getCameraDevice())
-        xy = _label(core, "stage", profile.stage.device, core.getXYStageDevice())
-        z = _label(core, "focus", profile.focus.device, core.getFocusDevice())
-        lamp = _label(core, "lamp", profile.lamp.device, "") if profile.lamp else core.getShutterDevice()
-        turret = _label(core, "turret", profile.turret.device, "") if profile.turret else None
-        core.setCameraDevice(camera)
+        def label(section: str, named: str | None, default: str) -> str:
+            with attempt(section.capitalize()):
+                return _label(core, section, named, default)
+            return ""
+
+        camera = label("camera", profile.camera.device, core.getCameraDevice())
+        xy = label("stage", profile.stage.device, core.getXYStageDevice())
+        z = label("focus", profile.focus.device, core.getFocusDevice())
+        lamp = label("lamp", profile.lamp.device, "") if profile.lamp else core.getShutterDevice()
+        turret = label("turret", profile.turret.device, "") if profile.turret else None
+        if camera:
+            core.setCameraDevice(camera)
         core.setAutoShutter(False)
         core.setCircularBufferMemoryFootprint(SEQUENCE_BUFFER_MB)
         yield Connection(core, clock, camera, xy, z, lamp or None, turret, bench)

@@ -110,7 +110,7 @@ def _climb(
     best, peak = autofocus.climb_field(
         shot, step_um, SURVEY_STEP_UM if rig.surveying else FIELD_STEP_UM, earlier
     )
-    return best if peak and best.quality.shows_cells else None
+    return best if peak else None
 
 
 def _focus_by_hand(rig: Rig, autofocus: Autofocus, operator: Operator) -> Shot:

@@ -10,12 +10,20 @@ from smearscan.analysis.sharpness import sharpness, window
 from smearscan.instrument.devices.rig import Rig, Shot
 from smearscan.instrument.errors import HardwareError
 from smearscan.instrument.focus.peak import Peak, climb
-from smearscan.instrument.focus.standard import BLURRED, MONOLAYER_AMOUNT, NEAR_FOCUS, FilmStandard
+from smearscan.instrument.focus.standard import (
+    BLURRED,
+    IN_FOCUS,
+    MONOLAYER_AMOUNT,
+    NEAR_FOCUS,
+    OUT_OF_FOCUS,
+    FilmStandard,
+)
 from smearscan.instrument.focus.surface import FocusSurface
 
 FIELD_STEP_UM = 1.2
 LONGEST_FIRST_STEP_UM = 6.0
-FIELD_PROMINENCE = 0.15
+FIELD_PROMINENCE = 0.2
+FIELD_POWER = 4
 SURVEY_STEP_UM = 8.0
 CELL_STEP_UM = 0.4
 CELL_REACH_UM = 2.5
@@ -77,7 +85,9 @@ class Autofocus:
         fine_um = SURVEY_STEP_UM if self._rig.surveying else FIELD_STEP_UM
         expected = self.surface.predict(first.x_um, first.y_um)
         blur = self.standard.blur(first)
-        if blur < NEAR_FOCUS:
+        if blur < BLURRED and self.standard.softness(first) < (
+            IN_FOCUS / 3 if self._rig.surveying else NEAR_FOCUS
+        ):
             self._record(first.x_um, first.y_um, first.z_um, 0.4 * fine_um)
             return first
         step_um = max(fine_um, min(1.2 * blur, LONGEST_FIRST_STEP_UM))
@@ -106,12 +116,12 @@ class Autofocus:
         reach_um = self._rig.profile.focus.working_distance_um / 2
         bounds_um = first.z_um - reach_um, self._rig.motion.ceiling_um(first.x_um, first.y_um)
         scores = {shot.z_um: shot.quality.focus_score for shot in (first, earlier or first)}
-        peak = climb(score_at, scores, step_um, bounds_um, FIELD_PROMINENCE, reach_um / 4)
+        peak = climb(score_at, scores, step_um, bounds_um, FIELD_PROMINENCE, reach_um / 4, FIELD_POWER)
         while peak and peak.bracket_um > 4 * fine_um:
             step_um = max(peak.bracket_um / 7, fine_um)
             scores = {peak.z_um: score_at(peak.z_um)}
-            peak = climb(score_at, scores, step_um, bounds_um, FIELD_PROMINENCE)
-        return best, peak
+            peak = climb(score_at, scores, step_um, bounds_um, FIELD_PROMINENCE, power=FIELD_POWER)
+        return best, peak if best.quality.shows_cells else None
 
     def first_cell_height_um(self, x_um: float, y_um: float) -> float:
         """Half a step short of the prediction, so that two frames straddle it."""
@@ -126,12 +136,12 @@ class Autofocus:
         x_um, y_um = stack[0].place_um(x_px, y_px)
         best, z_um = self._climb_cell(stack, x_px, y_px)
         # Far off, or on one of the false peaks that real film has.
-        if z_um is None or self.standard.blur(best) > BLURRED:
+        if z_um is None or self.standard.softness(best) > NEAR_FOCUS:
             field = self.focus_field(best)
             if field is not None:
                 stack[:] = [self.look_at(field.x_um, field.y_um)]
                 best, z_um = self._climb_cell(stack, x_px, y_px)
-        if z_um is None or self.standard.blur(best) > BLURRED:
+        if z_um is None or self.standard.softness(best) > OUT_OF_FOCUS:
             return CellFocus(best, sharp=False)
         self._record(x_um, y_um, z_um, CELL_TO_CELL_UM)
         self.standard.note_sharp(best)
@@ -171,7 +181,7 @@ class Autofocus:
         # On a narrow peak's flank the estimate falls short, so there the prediction must vouch for it.
         sure = self.surface.predict(best.x_um, best.y_um).error_um < SURE_OF_FILM_UM
         reach_um = (0.85 if sure else 0.45) * self._cell_step_um
-        if abs(offset_um) > reach_um or self.standard.blur(best) > NEAR_FOCUS:
+        if abs(offset_um) > reach_um or self.standard.softness(best) > IN_FOCUS:
             return None
         return (low_um + high_um) / 2 + offset_um
 

@@ -12,8 +12,11 @@ GLASS_BELOW_AMOUNT = 0.2
 MONOLAYER_AMOUNT = (0.62, 1.45)
 MONOLAYER_PILED = 0.055
 
-# Falls in a field's acuity from the usual. At 100× they stand for about 0.5, 1 and 3 µm of defocus.
-NEAR_FOCUS = 0.25
+# Of `softness`. In the simulator they stand for about 0.4, 0.5 and 0.8 µm of defocus.
+IN_FOCUS = 0.7
+NEAR_FOCUS = 1.0
+OUT_OF_FOCUS = 1.7
+# Of `blur`: about 1 and 3 µm.
 BLURRED = 0.7
 TOO_BLURRED_TO_SEARCH = 2.6
 
@@ -21,6 +24,7 @@ TOO_BLURRED_TO_SEARCH = 2.6
 class FilmStandard:
     def __init__(self) -> None:
         self._acuities: dict[Optics, deque[float]] = defaultdict(lambda: deque(maxlen=31))
+        self._crispnesses: dict[Optics, deque[float]] = defaultdict(lambda: deque(maxlen=31))
         self._glass_stain, self._film_stain = 0.0, 1.0
         self._least_coverage, self._most_piled = IDEAL_LEAST_COVERAGE, MONOLAYER_PILED
 
@@ -40,10 +44,12 @@ class FilmStandard:
 
     def learn_sharpness(self, shot: Shot) -> None:
         self._acuities[shot.optics].clear()
+        self._crispnesses[shot.optics].clear()
         self.note_sharp(shot)
 
     def note_sharp(self, shot: Shot) -> None:
         self._acuities[shot.optics].append(shot.quality.acuity)
+        self._crispnesses[shot.optics].append(shot.quality.crispness(self._glass_stain))
 
     def amount(self, shot: Shot) -> float:
         """0 on glass and 1 on film like the standard, in focus or not."""
@@ -63,6 +69,12 @@ class FilmStandard:
         if not shot.quality.shows_cells:
             return math.inf
         return statistics.median(self._acuities[shot.optics]) - shot.quality.acuity
+
+    def softness(self, shot: Shot) -> float:
+        """The same for fine detail, which judges a still frame that is close to focus."""
+        if not shot.quality.shows_cells:
+            return math.inf
+        return statistics.median(self._crispnesses[shot.optics]) - shot.quality.crispness(self._glass_stain)
 
     def too_blurred_to_search(self, shot: Shot) -> bool:
         return self.blur(shot) > TOO_BLURRED_TO_SEARCH and not self.is_glass(shot)

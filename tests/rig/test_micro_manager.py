@@ -1,0 +1,139 @@
+"""Against Micro-Manager's own C++ DemoCamera."""
+
+import time
+
+import numpy as np
+import pytest
+import yaml
+
+from smearscan.analysis.errors import InputError
+from smearscan.instrument.config.profile import load_profile
+from smearscan.instrument.devices import camera
+from smearscan.instrument.devices.connection import connect
+from smearscan.instrument.devices.pixels import to_rgb
+from smearscan.instrument.devices.rig import Rig
+from smearscan.instrument.errors import HardwareError
+
+pytest.importorskip("mm_test_adapters")
+
+CONFIG = """\
+Property,Core,Initialize,0
+Device,DHub,DemoCamera,DHub
+Device,Camera,DemoCamera,DCam
+Device,Z,DemoCamera,DStage
+Device,XY,DemoCamera,DXYStage
+Device,Lamp,DemoCamera,DShutter
+Parent,Camera,DHub
+Parent,Z,DHub
+Parent,XY,DHub
+Parent,Lamp,DHub
+Property,Core,Initialize,1
+Property,Core,Camera,Camera
+Property,Core,Shutter,Lamp
+Property,Core,Focus,Z
+"""
+
+
+@pytest.fixture
+def demo_profile(tmp_path):
+    def write(*properties, **camera_keys):
+        lines = "".join(f"Property,Camera,{setting}\n" for setting in properties)
+        (tmp_path / "démo.cfg").write_text(CONFIG + lines, encoding="utf-8")
+        profile = {
+            "micro_manager": {"config": "démo.cfg"},
+            "camera": {"driver": "micro-manager", **camera_keys},
+            "stage": {"driver": "micro-manager", "speed_mm_s": 10, "acceleration_mm_s2": 1000},
+            "focus": {"speed_mm_s": 10, "acceleration_mm_s2": 1000},
+            "bench": {"z_toward_slide": "decreasing", "z_retracted_um": 200, "z_limit_um": -100},
+            "calibration": {"um_per_px": 0.1, "exposure_ms": 10, "xy_settle_ms": 1, "z_settle_ms": 1},
+        }
+        (tmp_path / "rig.yaml").write_text(yaml.safe_dump(profile), encoding="utf-8")
+        return tmp_path / "rig.yaml"
+
+    return write
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [["PixelType,32bitRGB"], *(["PixelType,64bitRGB", f"BitDepth,{bits}"] for bits in (10, 12, 16))],
+)
+def test_packed_colour_arrives_as_the_rgb_that_pymmcore_gives(demo_profile, settings):
+    profile = load_profile(demo_profile(*settings))
+    with connect(profile) as connection:
+        frame = Rig(connection, profile).camera.snap_unchecked().image
+        reference = connection.core.getImage() * (255 / (2 ** connection.core.getImageBitDepth() - 1))
+    assert frame.dtype == np.uint8
+    assert np.abs(frame[..., 0].astype(int) - frame[..., 2]).max() > 10
+    assert np.abs(frame - reference.clip(0, 255)).max() <= 1
+
+
+def test_a_stream_gives_rgb_frames_with_numbers_and_times(demo_profile):
+    profile = load_profile(demo_profile("PixelType,32bitRGB"))
+    with connect(profile) as connection:
+        rig, frames = Rig(connection, profile), []
+        with rig.in_use():
+            began_s = rig.clock.now_s()
+            rig.camera.start_stream()
+            while len(frames) < 3 and rig.clock.now_s() < began_s + 30:
+                frames += filter(None, [rig.camera.next_streamed()])
+            ended_s = rig.clock.now_s()
+        assert not connection.core.isSequenceRunning()
+    assert [frame.number for frame in frames] == [0, 1, 2]
+    assert began_s < frames[0].t_s < frames[2].t_s < ended_s + 1
+    assert frames[0].image.shape == (512, 512, 3)
+
+
+def test_stages_move_and_every_exit_retracts_and_puts_the_lamp_out(demo_profile):
+    profile = load_profile(demo_profile("PixelType,32bitRGB"))
+    with connect(profile) as connection:
+        rig, core = Rig(connection, profile), connection.core
+        with pytest.raises(ZeroDivisionError), rig.in_use():
+            rig.motion.move(1000, 500, 50)
+            assert (*core.getXYPosition(), core.getPosition()) == pytest.approx((1000, 500, -50), abs=0.1)
+            assert core.getShutterOpen()
+            raise ZeroDivisionError
+        assert core.getPosition() == pytest.approx(200)
+        assert not core.getShutterOpen()
+
+
+def test_a_monochrome_camera_is_refused_unless_it_is_a_raw_colour_sensor(demo_profile, smearscan, tmp_path):
+    protocol = tmp_path / "protocol.yaml"
+    protocol.write_text("hardware: rig.yaml", encoding="utf-8")
+    demo_profile("PixelType,16bit")
+    refused = smearscan("run", protocol, "--out", tmp_path / "run")
+    assert refused.returncode == 2
+    assert "monochrome" in refused.stderr
+    assert not (tmp_path / "run").exists()
+    demo_profile("PixelType,16bit", bayer="RGGB")
+    assert smearscan("run", protocol, "--dry-run").returncode == 0
+
+
+def test_two_programs_cannot_drive_one_rig(demo_profile):
+    profile = load_profile(demo_profile("PixelType,32bitRGB"))
+    with connect(profile), pytest.raises(InputError, match="Another smearscan"), connect(profile):
+        pass
+
+
+def test_a_device_that_the_config_lacks_is_named(demo_profile):
+    with (
+        pytest.raises(InputError, match=r"camera.device.*'Retiga'.*Camera"),
+        connect(load_profile(demo_profile(device="Retiga"))),
+    ):
+        pass
+
+
+@pytest.mark.parametrize("pattern", ["rggb", "grbg", "gbrg", "bggr"])
+@pytest.mark.parametrize("bits", [8, 12])
+def test_a_bayer_pattern_is_named_by_its_top_left_corner(pattern, bits):
+    level = {"r": 200, "g": 120, "b": 40}
+    corner = np.array([level[letter] for letter in pattern]).reshape(2, 2) * (2**bits - 1) / 255
+    raw = np.tile(corner.round(), (8, 8)).astype(np.uint8 if bits == 8 else np.uint16)
+    assert (to_rgb(raw, bits, pattern, packed=False) == (200, 120, 40)).all()
+
+
+def test_a_driver_that_hangs_does_not_hang_the_run(simulated_rig, monkeypatch):
+    rig, _ = simulated_rig()
+    monkeypatch.setattr(camera, "HUNG_AFTER_S", 0.05)
+    monkeypatch.setattr(rig.camera, "_core", type("Hung", (), {"snapImage": lambda: time.sleep(3)}))
+    with pytest.raises(HardwareError, match="has not answered"):
+        rig.camera.snap()

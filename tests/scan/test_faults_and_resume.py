@@ -1,0 +1,83 @@
+import json
+import sys
+
+import fault_campaign
+import pytest
+from scan_truth import score_run
+
+from smearscan.analysis.errors import InputError
+from smearscan.analysis.record.events import FaultNoticed
+from smearscan.analysis.record.run import read_run
+from smearscan.instrument.scan.session import Controls, resume_scan
+
+
+@pytest.mark.parametrize("seed", range(len(fault_campaign.KINDS)), ids=fault_campaign.KINDS)
+def test_a_sample_of_the_fault_campaign(seed):
+    if sys.platform == "win32" and fault_campaign.KINDS[seed] == "ctrl_c":
+        pytest.skip("Windows cannot send Ctrl-C to one process")
+    assert fault_campaign.run_trial(seed).broken == []
+
+
+def test_a_dead_camera_ends_with_status_4_and_the_run_resumes(smearscan, write_protocol, folder):
+    protocol = write_protocol(count=20, simulation={"faults": [{"kind": "camera_dead", "at_s": 10}]})
+    assert smearscan("run", protocol, "--out", folder, "--sample", "=A/1").returncode == 4
+    result = json.loads((folder / "result.json").read_bytes())
+    assert (result["status"], result["sample"]) == ("failed", "=A/1")
+    assert result["reason"].count("Camera") == 1
+    assert 0 < result["counted"] < 20
+    assert smearscan("resume", folder).returncode == 0
+    score = score_run(folder)
+    assert (score.counted, score.twice) == (20, 0)
+    assert score.seconds > result["seconds"]
+
+
+@pytest.mark.parametrize("search", ["tile", "sweep"])
+def test_a_finished_count_is_extended_with_new_cells(scan, folder, search):
+    scan(search=search)
+    first = read_run(folder).cells
+    with pytest.raises(InputError, match="already complete"):
+        resume_scan(folder)
+    with pytest.raises(InputError, match="counts to 10"):
+        resume_scan(folder, 5)
+    assert resume_scan(folder, 25).status == "complete"
+    assert read_run(folder).cells[: len(first)] == first
+    assert (score_run(folder).counted, score_run(folder).twice) == (25, 0)
+
+
+def test_a_stop_keeps_what_was_counted(scan, folder):
+    controls = Controls(on_event=lambda event: event.kind == "cell" and event.id == 4 and controls.stop.set())
+    result = scan(controls=controls)
+    assert result.status == "stopped"
+    assert 4 <= len(read_run(folder).cells) < 10
+
+
+def reload_as(folder, **simulation):
+    """Puts another slide on the simulated stage."""
+    log = folder / "events.jsonl"
+    started, rest = log.read_bytes().split(b"\n", 1)
+    event = json.loads(started)
+    event["protocol"]["simulation"].update(simulation)
+    log.write_bytes(json.dumps(event).encode() + b"\n" + rest)
+
+
+def test_another_slide_is_refused(scan, folder):
+    scan()
+    reload_as(folder, seed=2)
+    result = resume_scan(folder, 20)
+    assert (result.status, result.counted) == ("failed", 10)
+    assert "not the slide" in result.reason
+
+
+def test_lost_steps_are_taken_up_by_sight(scan, folder):
+    result = scan(count=25, simulation={"faults": [{"kind": "lost_steps", "at_s": 10}]})
+    assert result.status == "complete"
+    assert any("shifted" in fault.message for fault in read_run(folder).of(FaultNoticed))
+    assert score_run(folder).twice == 0
+    assert score_run(folder).no_cell <= 2
+
+
+def test_dropped_frames_leave_no_holes(scan, folder):
+    area = {"x_mm": [44, 44.3], "y_mm": [8, 16]}
+    scan(area=area, count=500, simulation={"faults": [{"kind": "dropped_frames", "at_s": 11, "for_s": 4}]})
+    assert any("Frames were lost" in fault.message for fault in read_run(folder).of(FaultNoticed))
+    assert sum(missed for missed, _ in score_run(folder, area).missed.values()) <= 1

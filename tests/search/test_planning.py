@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from smearscan.analysis.record.events import AreaChosen
+from smearscan.instrument.devices.optics import Optics
+from smearscan.instrument.search import placing
+from smearscan.instrument.search.shortlist import best_first_stop
+from smearscan.instrument.search.track import Lane, Track
+
+
+def track_over(x_um, start_x_um, fixed):
+    area = AreaChosen(t_s=0, x_um=x_um, y_um=(5000, 20_000), start_x_um=start_x_um, search="tile")
+    return Track(area, fixed, lambda stretch: None)
+
+
+@given(st.floats(50, 2000), st.floats(10, 5000))
+def test_lanes_cover_a_fixed_area_edge_to_edge(width_um, span_um):
+    lanes = list(track_over((45_000, 45_000 + span_um), 45_000, fixed=True).lanes(width_um))
+    assert lanes[0].x_um - width_um / 2 == pytest.approx(45_000)
+    assert np.diff([lane.x_um for lane in lanes]) == pytest.approx(width_um)
+    assert -2 <= lanes[-1].x_um + width_um / 2 - (45_000 + span_um) < width_um
+
+
+def test_the_track_turns_back_where_the_monolayer_ends():
+    track, visited_um = track_over((1000, 74_000), 45_000, fixed=False), []
+    for lane in track.lanes(200):
+        visited_um.append(lane.x_um)
+        track.note_fields(np.full(10, 44_000 < lane.x_um < 46_000))
+    assert visited_um == [*range(45_100, 46_301, 200), *range(44_900, 43_699, -200)]
+
+
+def test_gaps_are_what_no_stretch_covers_nearest_first():
+    track, lane = track_over((45_000, 49_000), 45_000, fixed=True), Lane(45_100, 200)
+    track.mark(lane, (9000, 5000), 0)
+    track.mark(Lane(45_900, 1800), (9500, 15_000), 0)  # a wider lane, from low power
+    track.mark(Lane(45_300, 200), (5000, 20_000), 0)
+    assert track.next_gap(lane, 19_000) == (20_000, 15_000)
+    assert track.next_gap(lane, 5000) == (9000, 9500)
+
+
+@given(st.floats(-180, 180), st.booleans())
+def test_every_frame_holds_the_upright_field_at_any_rotation(rotation_deg, mirrored):
+    optics = Optics(0.1, rotation_deg, mirrored, 1920, 1200)
+    for corner in ((1, 1), (1, -1)):
+        assert optics.margin_um(*optics.pixel_at(np.array(optics.field_um) / 2 * corner)) > -0.06
+    assert np.prod(optics.field_um) > 0.28 * 192 * 120
+
+
+def test_jitter_is_taken_out_of_time_stamps():
+    numbers = np.arange(200)
+    stamps_s = numbers / 15 + np.random.default_rng(0).normal(0, 0.01, 200)
+    assert np.std(placing.steady_times_s(numbers, stamps_s) - numbers / 15) < 0.004
+
+
+def test_a_dropped_frame_leaves_a_hole():
+    centres_um = np.delete(np.arange(0, 1001, 100.0), 4)
+    assert placing.covered_spans_um(centres_um, 100, 100, (1000, 0)) == [(0, 350), (450, 1000)]
+
+
+def test_frames_are_placed_between_read_backs_and_after_the_last():
+    read_backs = np.array([[0, 0], [0.2, 200], [0.4, 400], [0.6, 500]])
+    assert placing.positions_um(np.array([0.1, 0.45, 0.7]), read_backs, 1000, 500) == pytest.approx(
+        [100, 450, 500]
+    )
+
+
+def test_the_route_takes_a_near_stop_before_one_that_only_comes_first():
+    stops_um = np.array([[600, 10], [0, 20], [600, 40], [600, 300]])
+    assert best_first_stop(np.zeros(2), stops_um) == 1
