@@ -1,0 +1,1 @@
+"""Recognising, measuring and learning from image files of single cells."""

@@ -1,0 +1,32 @@
+"""Runs the trained network, which turns a cell into a vector of features."""
+
+from functools import lru_cache
+
+import numpy as np
+import onnxruntime
+
+from smearscan.analysis.images import Image
+from smearscan.analysis.methods.network.preparing import network_input
+
+
+class Backbone:
+    """Safe to call from several threads; each call uses one core."""
+
+    def __init__(self, onnx: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.inter_op_num_threads = 1
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
+
+    def features(self, window: Image) -> np.ndarray:
+        """The mean over four turns and mirrorings of the cell."""
+        image = network_input(window).transpose(2, 0, 1)
+        across = image.transpose(0, 2, 1)
+        views = np.stack([image, image[:, ::-1, ::-1], across, across[:, ::-1, ::-1]])
+        return self._session.run(None, {"images": views})[0].mean(0)
+
+
+@lru_cache(maxsize=2)
+def shared_backbone(onnx: bytes) -> Backbone:
+    return Backbone(onnx)

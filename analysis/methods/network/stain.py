@@ -1,0 +1,18 @@
+"""A stain's colour as two numbers, to tell when a slide is unlike any that the model knows."""
+
+import numpy as np
+
+from smearscan.analysis.images import Image
+from smearscan.analysis.methods.network.preparing import absorbance, background_colour, nucleus_density
+
+FAR_STAIN = 0.08
+
+
+def stain_colour(window: Image) -> np.ndarray:
+    """The shares of red and of blue in the light that the nucleus absorbs."""
+    nucleus = np.maximum(nucleus_density(absorbance(window, background_colour(window))), 0.01)
+    return (nucleus / nucleus.sum())[[0, 2]]
+
+
+def stain_distance(colour: np.ndarray, known: np.ndarray) -> float:
+    return float(np.linalg.norm(known - colour, axis=1).min())

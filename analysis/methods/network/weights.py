@@ -1,0 +1,82 @@
+"""Everything that a network model knows, and its place in a model folder."""
+
+import hashlib
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from smearscan.analysis.errors import InputError
+from smearscan.analysis.methods.model_folder import read_model, write_model
+
+BUILT_IN_FOLDER = Path(__file__).parent / "model"
+NETWORK_FILE = "network.onnx"
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Each linear map is (features + 1, outputs), with the bias in its last row."""
+
+    labels: tuple[str, ...]
+    faults: tuple[str, ...]  # review reasons, such as "blurred"
+    onnx: bytes
+    class_map: np.ndarray  # to calibrated logits, with every label equally likely
+    fault_map: np.ndarray  # above 0 where the image has the fault
+    examples: np.ndarray  # (labels, cells, features): training cells, to compare new ones with
+    stains: np.ndarray  # the colours of known slides
+
+    @cached_property
+    def example_rows(self) -> np.ndarray:
+        return self.examples.reshape(-1, self.examples.shape[-1]).astype(np.float32)
+
+    @cached_property
+    def feature_scale(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each feature's mean and spread."""
+        spread = self.example_rows.std(0)
+        return self.example_rows.mean(0), spread + 0.02 * spread.mean()
+
+    @cached_property
+    def typical_logits(self) -> np.ndarray:
+        return apply_map(self.class_map, self.examples.mean(1, dtype=np.float32))
+
+    @cached_property
+    def example_directions(self) -> np.ndarray:
+        return self.direction(self.example_rows)
+
+    def direction(self, features: np.ndarray) -> np.ndarray:
+        """Unit vectors, whose dot product says how alike two cells look."""
+        mean, spread = self.feature_scale
+        standard = (features - mean) / spread
+        return standard / np.linalg.norm(standard, axis=-1, keepdims=True)
+
+
+_ARRAYS = [field.name for field in fields(Weights) if field.type is np.ndarray]
+
+
+def apply_map(linear_map: np.ndarray, features: np.ndarray) -> np.ndarray:
+    return features @ linear_map[:-1] + linear_map[-1]
+
+
+def write_weights(folder: Path, weights: Weights) -> None:
+    """The folder gets its own copy of the network, so that it outlives the release that wrote it."""
+    settings = {
+        "labels": list(weights.labels),
+        "faults": list(weights.faults),
+        "network_sha256": hashlib.sha256(weights.onnx).hexdigest(),
+    }
+    write_model(folder, "network", settings, {name: getattr(weights, name) for name in _ARRAYS})
+    try:
+        (folder / NETWORK_FILE).write_bytes(weights.onnx)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write the model: {error.strerror}.") from error
+
+
+def read_weights(folder: Path | None) -> tuple[Weights, str]:
+    """The weights and the model's hash; the built-in ones if no folder is given."""
+    model = read_model(folder or BUILT_IN_FOLDER)
+    onnx = (model.folder / NETWORK_FILE).read_bytes()
+    if hashlib.sha256(onnx).hexdigest() != model.settings["network_sha256"]:
+        raise ValueError(f"{NETWORK_FILE} is not the one that the model was written with")
+    labels, faults = (tuple(model.settings[key]) for key in ("labels", "faults"))
+    return Weights(labels, faults, onnx, **{name: model.arrays[name] for name in _ARRAYS}), model.hash
