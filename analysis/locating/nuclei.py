@@ -8,9 +8,12 @@ from scipy.spatial import KDTree
 from smearscan.analysis.images import Image
 from smearscan.analysis.locating.circles import on_circles
 from smearscan.analysis.locating.flat_field import flatten, reduce_image
+from smearscan.analysis.locating.heaps import has_red_cell_hue
 from smearscan.analysis.locating.votes import DETECTOR_UM_PER_PX, cast_votes
 
-LEAST_SCORE = 0.4
+LEAST_SCORE = 0.35
+LEAST_SLIVER_SCORE = 0.5  # with the centre off the frame, a platelet's edge looks much like a cell's
+SURE_SCORE = 0.75  # below this, a candidate must also differ in hue from the red cells
 RADIUS_LIMITS_UM = (2.5, 14.0)
 SAME_CELL_RADII = 0.55  # two centres nearer than this share of their radii's sum are one cell
 TOUCHING_RADII = 1.05
@@ -49,12 +52,24 @@ def _elect(votes: np.ndarray) -> np.ndarray:
     return np.array(cells)
 
 
+def _to_edge(flat: Image, centre: np.ndarray) -> np.ndarray:
+    """Negative off the frame."""
+    return np.minimum(centre + 0.5, np.array(flat.shape[1::-1]) - 0.5 - centre).min(axis=1)
+
+
+def _drop_doubtful(flat: Image, cells: np.ndarray) -> np.ndarray:
+    score, centre, radius = cells[:, 0], cells[:, 1:3], cells[:, 3]
+    if score.min() >= SURE_SCORE:
+        return cells
+    sliver = (score < LEAST_SLIVER_SCORE) & (_to_edge(flat, centre) < 0)
+    heap = (score < SURE_SCORE) & has_red_cell_hue(flat, centre, radius)
+    return cells[~(sliver | heap)]
+
+
 def _cut(flat: Image, centre: np.ndarray, radius: np.ndarray) -> np.ndarray:
     """Whether each cell reaches past the frame, or past the round field of an eyepiece."""
-    last = np.array(flat.shape[1::-1]) - 1
-    past_frame = np.minimum(centre, last - centre).min(axis=1) + 0.5 < radius
     around = on_circles(flat, centre[:, 0], centre[:, 1], radius + 1)
-    return past_frame | (around.max(axis=2) < UNLIT_LEVEL).any(axis=1)
+    return (_to_edge(flat, centre) < radius) | (around.max(axis=2) < UNLIT_LEVEL).any(axis=1)
 
 
 def _touching(centre: np.ndarray, radius: np.ndarray) -> np.ndarray:
@@ -72,7 +87,9 @@ def locate_cells(image: Image, um_per_px: float) -> list[Detection]:
     if not len(votes):
         return []
     votes[:, 3] = votes[:, 3].clip(*RADIUS_LIMITS_UM)
-    cells = _elect(votes)
+    cells = _drop_doubtful(flat, _elect(votes))
+    if not len(cells):
+        return []
     cells = cells[np.lexsort((cells[:, 1], cells[:, 2]))]
     score, centre, radius = cells[:, 0], cells[:, 1:3], cells[:, 3]
     centre_px = (centre + 0.5) * np.divide(image.shape[1::-1], flat.shape[1::-1]) - 0.5

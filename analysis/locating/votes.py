@@ -14,7 +14,7 @@ DETECTOR_UM_PER_PX = 1.0
 GRID_STEP_UM = 4
 GRID_ORIGIN_UM = 0.5
 CONTRAST_KNEE = 0.25  # above this density the input is logarithmic, so that a paler stain only shifts it
-TILE_PX = 512  # keeps the network's memory small and in the cache
+TILE_PX = 640  # keeps the network's memory small, however large the image
 TILE_MARGIN_PX = 24  # as far as a grid point sees
 
 _CONTRAST_OF_LEVEL = np.arcsinh(DENSITY_OF_LEVEL / CONTRAST_KNEE)

@@ -1,0 +1,109 @@
+import cv2
+import numpy as np
+import pytest
+
+from smearscan.analysis.images import read_image
+from smearscan.analysis.labels import FIVE_TYPES
+from smearscan.analysis.locating.nuclei import locate_cells
+from smearscan.analysis.locating.red_cells import pixel_size_doubt
+from smearscan.analysis.locating.votes import TILE_PX
+
+
+def places_um(cells, um_per_px=0.2):
+    return np.array([((c.x_px + 0.5) * um_per_px, (c.y_px + 0.5) * um_per_px) for c in cells]).reshape(-1, 2)
+
+
+@pytest.mark.parametrize(
+    "conditions",
+    [
+        {},
+        {"stain": 0.45},
+        {"stain": 1.7},
+        {"stain": np.array([0.55, 1, 0.9])},
+        {"stain": np.array([1.35, 1, 0.6])},
+        {"lamp": (240, 170, 90)},
+        {"lamp": (50, 60, 80)},
+        {"blur_um": 1.6},
+    ],
+    ids=["plain", "pale", "dark", "pink", "blue", "tungsten", "dim", "defocused"],
+)
+def test_each_cell_is_found_once_at_its_centre(film, conditions):
+    cells = locate_cells(film().neutrophil(40, 30).lymphocyte(110, 75).photograph(**conditions), 0.2)
+    assert places_um(cells) == pytest.approx(np.array([(40, 30), (110, 75)]), abs=1.5)
+    assert [cell.radius_um for cell in cells] == pytest.approx([6.8, 4.8], abs=1.5)
+    assert not any(cell.cut or cell.touching for cell in cells)
+
+
+@pytest.mark.parametrize("um_per_px", [0.075, 0.13, 0.45, 1.0])
+def test_any_pixel_size_gives_the_same_place(film, um_per_px):
+    scale = 0.2 / um_per_px
+    image = cv2.resize(film().neutrophil(140, 90).photograph(), None, None, scale, scale, cv2.INTER_AREA)
+    assert places_um(locate_cells(image, um_per_px), um_per_px) == pytest.approx(
+        np.array([(140, 90)]), abs=1.5
+    )
+
+
+def test_touching_cells_are_split_and_marked(film):
+    cells = locate_cells(film().lymphocyte(60, 50).lymphocyte(67, 56).photograph(), 0.2)
+    assert places_um(cells) == pytest.approx(np.array([(60, 50), (67, 56)]), abs=1.5)
+    assert all(cell.touching for cell in cells)
+
+
+@pytest.mark.parametrize("at_um", [(1, 50), (159, 50), (80, 1), (80, 109), (3, 3)])
+def test_a_cell_on_the_edge_is_marked_cut(film, at_um):
+    [cell] = locate_cells(film().lymphocyte(*at_um).photograph(), 0.2)
+    assert cell.cut
+    assert places_um([cell])[0] == pytest.approx(at_um, abs=2)
+
+
+def test_an_eyepiece_field_is_searched_to_its_rim(film):
+    image = film(200, 200).neutrophil(100, 70).lymphocyte(173, 100).photograph()
+    y_um, x_um = np.indices(image.shape[:2]) * 0.2 - 100
+    off_axis = np.hypot(x_um, y_um)[..., None] / 75
+    image = (image * np.where(off_axis < 1, 1 - 0.4 * off_axis**2, 0.02)).astype(np.uint8)
+    assert [cell.cut for cell in locate_cells(image, 0.2)] == [False, True]
+
+
+def test_cells_on_the_seams_of_a_large_image_are_found_once(film):
+    wide = film(TILE_PX + 60, 150)
+    wanted = [(TILE_PX + offset, 75 + 10 * offset) for offset in range(-6, 7, 2)]
+    for at_um in wanted:
+        wide.neutrophil(*at_um)
+    image = wide.photograph()
+    assert places_um(locate_cells(image, 0.2)) == pytest.approx(np.array(wanted), abs=1.5)
+    assert len(locate_cells(cv2.transpose(image), 0.2)) == len(wanted)
+
+
+@pytest.mark.parametrize("conditions", [{}, {"stain": 2.2}, {"blur_um": 1.6}, {"lamp": (3, 3, 3)}])
+@pytest.mark.parametrize("red_cells", [True, False])
+def test_platelets_and_dirt_are_no_cells(film, red_cells, conditions):
+    empty = film(red_cells=red_cells).disc(30, 30, 1.4, (0.6, 0.9, 0.45)).disc(100, 60, 4.5, (2, 2, 2))
+    assert locate_cells(empty.photograph(**conditions), 0.2) == []
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 900), (60, 60), (700, 26), (480, 640)])
+@pytest.mark.parametrize("level", [0, 128, 255])
+def test_a_plain_image_of_any_size_gives_nothing(shape, level):
+    image = np.full((*shape, 3), level, np.uint8)
+    assert locate_cells(image, 0.1) == []
+    assert pixel_size_doubt([image], 0.1) is None
+
+
+@pytest.mark.parametrize("lab", ["pbc", "raabin"])
+@pytest.mark.parametrize("label", FIVE_TYPES)
+def test_real_leukocytes_are_found(data, lab, label):
+    for path in sorted((data / "cells" / lab / "val" / label).glob("*.jpg"))[:20]:
+        found_um = places_um(locate_cells(read_image(path), 0.1), 0.1)
+        assert np.hypot(*(found_um - 12.8).T).min(initial=99) < 6.5, path
+
+
+def test_red_cells_contradict_only_a_plainly_wrong_pixel_size(film):
+    image = film().neutrophil(40, 30).photograph()
+    assert [pixel_size_doubt([image], size) for size in (0.15, 0.2, 0.27)] == [None] * 3
+    for wrong in (0.08, 0.5):
+        assert float(pixel_size_doubt([image], wrong).split()[-1].rstrip(".")) == pytest.approx(0.2, rel=0.15)
+
+
+def test_real_crops_one_at_a_time_raise_no_doubt(data):
+    for path in sorted(data.glob("cells/*/val/*/*.jpg"))[::10]:
+        assert pixel_size_doubt([read_image(path)], 0.1) is None, path
