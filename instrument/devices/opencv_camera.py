@@ -188,7 +188,7 @@ class OpenCVCamera(CameraDevice):
         return True
 
     def _grab_fresh_frame(self) -> None:
-        """Queued frames come at once, and are old. A frame is new if the one before it had to be waited for."""
+        """Queued frames are old, and come at once. A frame is new if we waited for the one before it."""
         exposed_s = self._clock.now_s() + self._exposure_ms / 1000
         to_wait_for, self._frames_to_skip = 1 + self._frames_to_skip, 0
         for _ in range(MOST_QUEUED_FRAMES + to_wait_for):

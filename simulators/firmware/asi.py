@@ -1,7 +1,7 @@
 """ASI MS-2000.
 
-Quirks: it starts with X's unit negative, as Micro-Manager leaves it; its backlash move overshoots; HALT during
-a move answers with an error; a limit switch and a restart go unannounced.
+Quirks: it starts with X's unit negative, as Micro-Manager leaves it; its backlash move overshoots; HALT
+during a move answers with an error; a limit switch and a restart go unannounced.
 """
 
 import math

@@ -1,7 +1,8 @@
 """Marlin 2.1, built without its emergency parser.
 
 Quirks: `ok` means queued; M114 gives the planned place, to 10 µm but for the step counts; M400 holds up all
-later commands; moves under 6 steps are held over; soft limits clip; a first move waits 100 ms; M410 takes 1 s.
+later commands; moves under 6 steps are held over; soft limits clip; a first move waits 100 ms; M410 takes
+a second.
 """
 
 import re
@@ -67,7 +68,7 @@ class Marlin(Firmware):
                 finish, self._after_moves = self._after_moves, None
                 finish()
                 self.say("ok")
-            if not self._commands or self.now_s < self._free_at_s and self._commands[0] == "M410":
+            if not self._commands or (self._commands[0] == "M410" and self.now_s < self._free_at_s):
                 return
             self._run(self._commands.popleft())
             if not self._after_moves:

@@ -29,7 +29,7 @@ def driver(request):
 
 @pytest.fixture
 def emulated_profile(tmp_path):
-    """Writes an example profile with its devices emulated. Keywords update its sections; None removes a key."""
+    """Writes an example profile with its devices emulated. Keywords update its sections."""
 
     def write(example, **changes):
         profile = _example("emulated") | _example(example)
@@ -42,7 +42,7 @@ def emulated_profile(tmp_path):
             for key in ("speed_mm_s", "acceleration_mm_s2"):
                 profile["simulator"][drive][key] = profile[section][key]
         for section, values in changes.items():
-            profile[section] = values and profile[section] | values
+            profile[section] = profile[section] | values
         path = tmp_path / f"{example}.yaml"
         path.write_text(yaml.safe_dump(profile), encoding="utf-8")
         return path

@@ -1,9 +1,11 @@
 """What every serial stage must do, tried against each firmware's emulator."""
 
 import re
+from contextlib import suppress
 
 import pytest
 
+from smearscan.instrument.devices.serial_stages.faults import StageFault
 from smearscan.instrument.errors import HardwareError
 
 STRIKE_S = 5
@@ -142,7 +144,7 @@ def test_a_move_whose_reply_is_lost_is_not_made_twice(open_stage, driver):
             carry(data)
 
     stage.firmware.transmit = lose_replies_once_moving
-    with pytest.raises(Exception, match="no reply"):
+    with pytest.raises(StageFault, match="no reply"):
         stage.core.setXYPosition(stage.xy, x_um - 200, y_um)
         stage.wait()
     stage.firmware.transmit = carry
@@ -161,11 +163,23 @@ def test_a_failed_query_never_reads_as_not_busy(open_stage, driver, kind):
     assert stage.motors()[:2] == pytest.approx(target_um, abs=0.6)
 
 
+def test_commands_that_vanish_do_not_leave_it_busy(open_stage, driver):
+    stage = open_stage(driver)
+    target_um = stage.start_x_move(seconds=0.5)
+    stage.clock.sleep(1)
+    receive, stage.firmware.receive = stage.firmware.receive, lambda data: None
+    with suppress(StageFault):
+        assert stage.core.deviceBusy(stage.xy)
+    stage.firmware.receive = receive
+    stage.patiently(stage.wait)
+    assert stage.read()[:2] == pytest.approx(target_um, abs=0.6)
+
+
 def test_a_silent_controller_is_named(open_stage, driver):
     stage = open_stage(driver)
     stage.start_x_move(seconds=1)
     stage.firmware.transmit = lambda data: None
-    with pytest.raises(Exception, match="no reply"):
+    with pytest.raises(StageFault, match="no reply"):
         stage.wait()
     assert stage.clock.now_s() < 4
 

@@ -43,13 +43,17 @@ class Controller:
             try:
                 self.origin.check_first_reading(self.position())
                 return
-            except (OriginLost, StageFault) as fault:
+            except OriginLost:  # noted, and no reason not to connect unless it goes on
+                if self._clock.now_s() > give_up_s + 2 * BOOTLOADER_S:
+                    raise
+            except StageFault as fault:
                 if self._clock.now_s() > give_up_s:
-                    raise HardwareError(f"Stage: no {self.dialect.TITLE} answers: {fault}") from fault
-                if isinstance(fault, StageFault):
-                    with suppress(StageFault):
-                        self.dialect.wake()
-                    self._clock.sleep(BOOTLOADER_S)
+                    raise HardwareError(
+                        f"Stage: {fault} Check `driver` too: is the controller really {self.dialect.TITLE}?"
+                    ) from fault
+                with suppress(StageFault):
+                    self.dialect.wake()
+                self._clock.sleep(BOOTLOADER_S)
 
     def close(self) -> None:
         with self._lock:

@@ -10,10 +10,6 @@ class StageFault(Exception):
     """Something that may pass, so the command is worth another try."""
 
 
-class NoReply(StageFault):
-    """The controller was silent, or said something else."""
-
-
 class OriginLost(HardwareError):
     """The controller's readings no longer mean what they did when the limits were taught."""
 

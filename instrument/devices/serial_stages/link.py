@@ -1,16 +1,18 @@
 """Lines over a serial port: framing, deadlines and reconnecting."""
 
+import math
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from smearscan.instrument.clock import Clock
-from smearscan.instrument.devices.serial_stages.faults import NoReply, StageFault
+from smearscan.instrument.devices.serial_stages.faults import StageFault
 from smearscan.instrument.devices.serial_stages.ports import Port
 
 REPLY_S = 0.5
 QUIET_S = 0.04
+GARBAGE_MEMORY_S = 4.0
 LONGEST_LINE = 500
 
 
@@ -25,7 +27,8 @@ class Link:
         self._port: Port | None = None
         self._needs_dtr = False
         self._lines: deque[bytes] = deque()
-        self._unfinished = b""
+        self._unfinished = self._garbage = b""
+        self._garbled_s = -math.inf
 
     def open(self) -> None:
         if self._port is None:
@@ -65,9 +68,13 @@ class Link:
     def expect(self, reply: str, within_s: float = REPLY_S) -> re.Match[str]:
         if match := self.listen(reply, within_s):
             return match
-        if self._unfinished:
-            raise self._garbled(self._unfinished)
-        raise NoReply(f"no reply from the controller on {self.name}. Check its power and its cable.")
+        raise self.no_reply()
+
+    def no_reply(self) -> StageFault:
+        """A line that garbles replies also loses commands."""
+        if self._unfinished or self.clock.now_s() - self._garbled_s < GARBAGE_MEMORY_S:
+            return self._garbled(self._unfinished or self._garbage)
+        return StageFault(f"no reply from the controller on {self.name}. Check its power and its cable.")
 
     def listen(self, reply: str, for_s: float) -> re.Match[str] | None:
         for line in self._arriving(for_s):
@@ -115,6 +122,8 @@ class Link:
             data = port.read(count) if count else b""
         if data:
             self.heard_s = self.clock.now_s()
+            if not data.isascii():
+                self._garbage, self._garbled_s = data, self.heard_s
             *lines, unfinished = re.split(rb"[\r\n]", self._unfinished + data)
             self._lines.extend(lines)
             self._unfinished = unfinished[-LONGEST_LINE:]

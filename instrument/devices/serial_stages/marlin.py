@@ -8,7 +8,6 @@ from smearscan.instrument.devices.serial_stages.dialect import NUMBER, Dialect, 
 from smearscan.instrument.devices.serial_stages.faults import (
     HIT_LIMIT_SWITCH,
     WAS_RESET,
-    NoReply,
     OriginLost,
     StageFault,
 )
@@ -18,7 +17,8 @@ OK = r"ok( .*)?"
 POSITION = rf"X:{NUMBER} Y:{NUMBER} Z:{NUMBER} .*Count +([XA]): *(-?\d+) *[YB]: *(-?\d+) *Z: *(-?\d+).*"
 FIRST_LINE = 100  # a restarted Marlin expects line 1, so it refuses ours and gives itself away
 SHORTEST_MOVE_STEPS = 6  # it holds shorter ones over
-KEEPALIVE_S = 2.5  # it says "busy" every 2 s
+KEEPALIVE_S = 2.2  # it says "busy" every 2 s
+PROBE_S = 0.4
 
 
 class Marlin(Dialect):
@@ -31,6 +31,7 @@ class Marlin(Dialect):
     _marker_due = False  # one is on its way, and Marlin answers nothing else until then
     _marker_is_last = False  # no move was sent after it
     _marked_s = 0.0
+    _probed = False
     _planned: dict[str, int] | None = None
 
     def screen(self, line: str) -> None:
@@ -86,14 +87,11 @@ class Marlin(Dialect):
             self._marker += 1
             self._send(f"M118 done {self._marker}")
             self._marker_due = self._marker_is_last = True
-            self._marked_s = self.link.clock.now_s()
+            self._marked_s, self._probed = self.link.clock.now_s(), False
             if echo := self.link.listen(rf".*done {self._marker}", 0.03):
                 self.screen(echo[0])
-        if (
-            not self._at_rest
-            and self.link.clock.now_s() > max(self.link.heard_s, self._marked_s) + KEEPALIVE_S
-        ):
-            raise NoReply(f"no reply from the controller on {self.link.name}. Check its power and its cable.")
+        if not self._at_rest:
+            self._check_silence()
         return not self._at_rest
 
     def position(self) -> Place | None:
@@ -113,6 +111,15 @@ class Marlin(Dialect):
 
     def finish_homing(self, axes: str) -> None:
         self.prepare()
+
+    def _check_silence(self) -> None:
+        silent_s = self.link.clock.now_s() - max(self.link.heard_s, self._marked_s)
+        if silent_s > KEEPALIVE_S:
+            raise self.link.no_reply()
+        if silent_s > PROBE_S and not self._probed:
+            # Its number shows Marlin any line that went missing. Only one, or M410 would find no room.
+            self._probed = True
+            self._send(f"M118 done {self._marker}")
 
     def _drop_offsets(self) -> None:
         """G1 takes shifted coordinates, which M114 rounds to 10 µm; only the step counts are exact."""

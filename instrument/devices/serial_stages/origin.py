@@ -11,7 +11,7 @@ SWITCHED_ON = "its controller has been switched off or reset since it was last u
 
 
 class Origin:
-    """With a folder, a loss outlasts this process: once it has moved, a reset controller looks like any other."""
+    """A loss is noted in `folder`, since a reset controller that has moved looks like any other."""
 
     def __init__(self, axes: str, port: str, folder: Path | None) -> None:
         self._axes = axes
