@@ -11,12 +11,12 @@ from smearscan.analysis.locating.flat_field import flatten, reduce_image
 from smearscan.analysis.locating.heaps import has_red_cell_hue
 from smearscan.analysis.locating.votes import DETECTOR_UM_PER_PX, cast_votes
 
-LEAST_SCORE = 0.35
+LEAST_SCORE = 0.25  # low: a false candidate costs a visit, but a lost leukocyte biases the count
 LEAST_SLIVER_SCORE = 0.5  # with the centre off the frame, a platelet's edge looks much like a cell's
 SURE_SCORE = 0.75  # below this, a candidate must also differ in hue from the red cells
 RADIUS_LIMITS_UM = (2.5, 14.0)
 SAME_CELL_RADII = 0.55  # two centres nearer than this share of their radii's sum are one cell
-TOUCHING_RADII = 1.05
+TOUCHING_RADII = 1.15  # the centres of a touching pair come out a little far apart
 UNLIT_LEVEL = 30  # in a flattened image, in every colour: outside an eyepiece's field
 
 
@@ -59,11 +59,10 @@ def _to_edge(flat: Image, centre: np.ndarray) -> np.ndarray:
 
 def _drop_doubtful(flat: Image, cells: np.ndarray) -> np.ndarray:
     score, centre, radius = cells[:, 0], cells[:, 1:3], cells[:, 3]
-    if score.min() >= SURE_SCORE:
-        return cells
-    sliver = (score < LEAST_SLIVER_SCORE) & (_to_edge(flat, centre) < 0)
-    heap = (score < SURE_SCORE) & has_red_cell_hue(flat, centre, radius)
-    return cells[~(sliver | heap)]
+    keep = (score >= LEAST_SLIVER_SCORE) | (_to_edge(flat, centre) >= 0)
+    for index in np.flatnonzero(keep & (score < SURE_SCORE)):
+        keep[index] = not has_red_cell_hue(flat, centre, radius, int(index))
+    return cells[keep]
 
 
 def _cut(flat: Image, centre: np.ndarray, radius: np.ndarray) -> np.ndarray:

@@ -20,7 +20,12 @@ CROP_SETS = ("pbc/val", "raabin/val", "jhu/val", "munich/test", "bccd/test")
 CROP_REACH_PX = 65
 FIELD_MM2 = 0.02
 # Leukocytes that the sets leave unmarked, as centres in pixels. Model-labelled.
-UNMARKED: dict[str, list[tuple[int, int]]] = {}
+UNMARKED = {
+    "481.jpg": [(148, 342)],
+    "526.jpg": [(638, 192)],
+    "731.jpg": [(5, 460)],
+    "97.jpg": [(558, 205), (639, 444)],
+}
 UNMARKED_REACH_UM = 8
 # Each row gives one colour's new optical density from the old red, green and blue.
 STAINS = {
@@ -86,7 +91,8 @@ def measure_bccd(data: Path, scratch: Path) -> None:
             not any(holds(b, *at) for b in boxes.get(name, [])) for name in places for at in places[name]
         )
         print(
-            f"  {stage}: {np.mean(hits == 1):.1%} once, {sum(hits > 1)} twice, {sum(hits == 0)} missed; {unboxed} unboxed"
+            f"  {stage}: {np.mean(hits == 1):.1%} once, {sum(hits > 1)} twice, "
+            f"{sum(hits == 0)} missed; {unboxed} unboxed"
         )
 
 
@@ -110,6 +116,7 @@ def measure_false_counts(data: Path, scratch: Path) -> None:
             real = [any(holds(box, *at) for box in true[file]) for file in places for at in places[file]]
             false = real.count(False)
             print(
-                f"  {name}, {stage}: {false} in {area_mm2:.2f} mm², or {50 * FIELD_MM2 * false / area_mm2:.1f}; "
+                f"  {name}, {stage}: {false} in {area_mm2:.2f} mm², "
+                f"or {50 * FIELD_MM2 * false / area_mm2:.1f}; "
                 f"beside {real.count(True)} leukocytes"
             )

@@ -16,7 +16,7 @@ CONDITIONS = (
     ("100×, sharp", "100x", 0, 0, 12),
     ("100×, moving, 2 µm off", "100x", 2, 1, 12),
     ("100×, moving, 4 µm off", "100x", 4, 1, 12),
-    ("10×", "10x", 0, 0, 1),
+    ("10×, moving, 12 µm off", "10x", 12, 1.4, 1),
 )
 NUCLEATED_MIX = LABELS[: LABELS.index("smudge")]
 CROWDED_PER_MM2 = 100

@@ -65,12 +65,14 @@ def platelet_clump(rng: np.random.Generator, platelets: list[Cutout]) -> np.ndar
 def red_cell_heap(rng: np.random.Generator, red_cell_density: np.ndarray) -> np.ndarray:
     """Red cells on top of each other are as dark as a nucleus."""
     depth = np.zeros((SIDE_PX, SIDE_PX), np.float32)
-    count = rng.integers(1, 8)
+    count = max(1, rng.integers(-1, 8))
     for x, y in _scatter_px(rng, count, np.sqrt(count) * rng.uniform(1, 2)).clip(10, 54).astype(int).tolist():
         one = cv2.circle(np.zeros_like(depth), (x, y), int(rng.integers(7, 11)), rng.uniform(0.8, 1.3), -1)
         depth += cv2.circle(one, (x, y), int(rng.integers(5)), rng.uniform(0.3, 1), -1)
     depth = cv2.GaussianBlur(depth, (0, 0), 0.8) ** rng.uniform(0.7, 1)
-    return (depth[..., None] * red_cell_density * rng.normal(1, 0.03, 3)).astype(np.float32)
+    return (depth[..., None] * red_cell_density * rng.normal(1, 0.12 if count == 1 else 0.03, 3)).astype(
+        np.float32
+    )
 
 
 def draw_debris(rng: np.random.Generator, platelets: list[Cutout]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Training fields put together from real cells, real red cells and drawn debris, under varied optics."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
@@ -114,20 +115,41 @@ class SceneMaker:
                 placed.append((cell, at_um, radius_um))
         return placed
 
-    def make(self) -> tuple[np.ndarray, np.ndarray]:
+    def _understain(self, cells: list[Cutout], scene: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """Pale, flat nuclei, as faint as the red cells if their hue still sets them apart."""
+        rng = self.rng
+        red_cells = np.percentile(scene[::4, ::4], 85, axis=(0, 1)).clip(0.02)
+        nucleus = np.mean([np.percentile(one.density[one.mask], 80, axis=0) for one in cells], axis=0)
+        for _ in range(10):
+            tint = np.diag(np.exp(rng.normal(0, (0.2, 0.08, 0.2)) + rng.uniform(-0.7, 0)))
+            ceiling = rng.uniform(0.6, 2.5)
+
+            def understain(density: np.ndarray, tint=tint, ceiling=ceiling) -> np.ndarray:
+                return cv2.transform(density / (1 + np.abs(density[..., 1:2]) / ceiling), 1.3 * tint)
+
+            pale = understain(nucleus.reshape(1, 1, 3))[0, 0]
+            cosine = pale @ red_cells / np.linalg.norm(pale) / np.linalg.norm(red_cells)
+            if pale[1] > red_cells[1] * (0.9 if cosine < np.cos(np.radians(12)) else 1.9):
+                return understain
+        return lambda density: density
+
+    def make(self, understained_share: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
         """A flattened field at 1 µm/px, and a row of x, y, radius and "must be found" for each cell."""
         rng = self.rng
         first = self._cell(rng.choice(list(LAB_SHARES), p=list(LAB_SHARES.values())))
         scale = np.exp(rng.uniform(-0.25, 0.28))
         scene = self._background(first, scale)
         placed = self._place(first, scale)
+        weak = placed and rng.random() < understained_share
+        understain = self._understain([cell for cell, _, _ in placed], scene) if weak else None
         moves = [_move(rng, cell.centre_px, at, radius / cell.radius_um) for cell, at, radius in placed]
         for (cell, _, _), move in zip(placed, moves, strict=True):
-            if rng.random() < 0.6:
+            if rng.random() < 0.6 and not weak:
                 _paste(scene, cell.density, np.clip(12.8 - FROM_CENTRE_UM, 0, 1), move)
         nuclear_stain = (np.eye(3) + rng.normal(0, 0.06, (3, 3))) * np.exp(rng.uniform(-0.5, 0.15))
         for (cell, _, _), move in zip(placed, moves, strict=True):
-            _paste(scene, cv2.transform(cell.density, nuclear_stain), cell.mask, move)
+            stained = understain(cell.density) if weak else cv2.transform(cell.density, nuclear_stain)
+            _paste(scene, stained, cell.mask, move)
         for _ in range(rng.integers(8)):
             at_um = rng.uniform(0, SCENE_UM, 2)
             if all(np.hypot(*(at_um - at)) > radius + 6 for _, at, radius in placed):

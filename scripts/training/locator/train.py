@@ -13,6 +13,8 @@ from smearscan.analysis.locating.flat_field import DENSITY_OF_LEVEL
 from smearscan.analysis.locating.votes import CONTRAST_KNEE
 
 SHIPPED_MODEL = Path(__file__).resolve().parents[3] / "analysis" / "locating" / "detector.onnx"
+# Scenes, the share of them with understained nuclei, steps and peak learning rate.
+ROUNDS = ((20_000, 0.0, 25_000, 0.01), (10_000, 0.45, 8000, 0.003))
 CELL_SLOTS = 16
 EMPTY_SLOT = (-500, -500, 5, 0)
 PIXELS_PER_BATCH = 12 * SCENE_UM**2
@@ -45,10 +47,11 @@ def draw_batch(rng: np.random.Generator, images: np.ndarray, cells: np.ndarray) 
     return torch.from_numpy(contrast).permute(0, 3, 1, 2), torch.from_numpy(cells), side
 
 
-def fit(rng: np.random.Generator, images: np.ndarray, cells: np.ndarray, steps: int) -> Detector:
-    model = Detector().to(memory_format=torch.channels_last)
+def fit(
+    model: Detector, rng: np.random.Generator, images: np.ndarray, cells: np.ndarray, steps: int, rate: float
+) -> None:
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.03, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=steps, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps, pct_start=0.1)
     losses = []
     for step in range(1, steps + 1):
         contrast, truth, side = draw_batch(rng, images, cells)
@@ -63,13 +66,12 @@ def fit(rng: np.random.Generator, images: np.ndarray, cells: np.ndarray, steps: 
         losses.append(loss.item())
         if step % 1000 == 0:
             print(f"step {step}: loss {np.mean(losses[-1000:]):.3f}", flush=True)
-    return model.eval()
 
 
 def export(model: Detector, path: Path) -> None:
     any_size = {2: "height", 3: "width"}
     torch.onnx.export(
-        model,
+        model.eval(),
         (torch.zeros(1, 3, SCENE_UM, SCENE_UM),),
         path,
         input_names=["contrast"],
@@ -84,16 +86,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds cells/ and fields/")
     parser.add_argument("--out", type=Path, default=SHIPPED_MODEL)
-    parser.add_argument("--scenes", type=int, default=20_000)
-    parser.add_argument("--steps", type=int, default=25_000)
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
     maker = SceneMaker(arguments.data, rng)
-    scenes = [maker.make() for _ in range(arguments.scenes)]
-    export(fit(rng, *stack_scenes(scenes), arguments.steps), arguments.out)
+    model = Detector().to(memory_format=torch.channels_last)
+    for scene_count, understained_share, steps, rate in ROUNDS:
+        scenes = [maker.make(understained_share) for _ in range(scene_count)]
+        fit(model, rng, *stack_scenes(scenes), steps, rate)
+    export(model, arguments.out)
 
 
 if __name__ == "__main__":
