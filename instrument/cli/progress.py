@@ -1,8 +1,5 @@
 """A scan as the terminal shows it."""
 
-import signal
-import sys
-import threading
 from collections.abc import Callable
 
 from rich.console import Console
@@ -11,15 +8,15 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 from smearscan.analysis.labels import COUNTED_LABELS
 from smearscan.analysis.record.differential import Result
 from smearscan.analysis.record.events import CellRecorded, Event, FaultNoticed, PhaseBegan, StretchSearched
-from smearscan.instrument.operator import Operator
+from smearscan.instrument.cli.terminal import TerminalDialogue
 from smearscan.instrument.scan.session import Controls
 
 LINE_EVERY_CELLS = 20
 
 
-class Terminal(Operator):
+class Terminal(TerminalDialogue):
     def __init__(self, target: int, counted: int = 0) -> None:
-        self.present = bool(sys.stdin and sys.stdin.isatty())
+        super().__init__()
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
         self._progress = Progress(
             SpinnerColumn("line"),
@@ -34,42 +31,17 @@ class Terminal(Operator):
         )
         self._task = self._progress.add_task("Connecting", total=target, completed=counted, detail="")
         self._target, self._counted, self._searched_mm2 = target, counted, 0.0
-        self._stop = threading.Event()
-        self._asking = False
 
     def watch(self, scan: Callable[[Controls], Result]) -> Result:
-        """Ctrl-C asks the scan to stop, so that it never lands in the middle of a move or a write."""
-        signals = [
-            getattr(signal, name)
-            for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
-            if hasattr(signal, name)
-        ]
-        earlier = {number: signal.signal(number, self._ask_to_stop) for number in signals}
-        try:
-            with self._progress:
-                return scan(Controls(self, self._stop, self._show))
-        finally:
-            for number, handler in earlier.items():
-                signal.signal(number, handler)
+        with self.stopping_gently(), self._progress:
+            return scan(Controls(self, self.stop, self._show))
 
     def confirm(self, request: str) -> bool:
-        if not self.present:
-            return False
         self._progress.stop()
-        self._asking = True
         try:
-            self._console.input(f"{request}\nPress Enter to go on, or Ctrl-C to stop. ", markup=False)
-        except (EOFError, KeyboardInterrupt):
-            return False
+            return super().confirm(request)
         finally:
-            self._asking = False
             self._progress.start()
-        return True
-
-    def _ask_to_stop(self, *_: object) -> None:
-        self._stop.set()
-        if self._asking:
-            raise KeyboardInterrupt
 
     def _show(self, event: Event) -> None:
         match event:

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import dataclass
 from pathlib import Path
 
+import pymmcore
 from filelock import FileLock, Timeout
 
 from smearscan.analysis.errors import InputError
@@ -14,7 +15,7 @@ from smearscan.instrument.clock import Clock, WallClock
 from smearscan.instrument.config.profile import MicroManager, Profile
 from smearscan.instrument.config.protocol import Simulation
 from smearscan.instrument.devices import simulated
-from smearscan.instrument.devices.core import SEQUENCE_BUFFER_MB, UniMMCore
+from smearscan.instrument.devices.core import SEQUENCE_BUFFER_MB, UniMMCore, new_core
 from smearscan.instrument.devices.opencv_camera import load_opencv_camera
 from smearscan.instrument.devices.serial_stages.loading import load_serial_stages
 from smearscan.instrument.errors import HardwareError
@@ -48,7 +49,7 @@ def connect(
                 stack.enter_context(lock)
             except Timeout:
                 raise InputError(f"Another smearscan is driving {profile.name}. Stop it first.") from None
-        core = UniMMCore()
+        core = new_core()
         stack.callback(_unload, core)
         if profile.micro_manager:
             with attempt("Micro-Manager"):
@@ -116,3 +117,5 @@ def _label(core: UniMMCore, section: str, named: str | None, default: str) -> st
 def _unload(core: UniMMCore) -> None:
     with suppress(Exception):  # a dead device must not hide the fault that ended the run
         core.unloadAllDevices()
+    # Ends the core's notifying thread, which aborts the process if it calls into a Python that is exiting.
+    pymmcore.CMMCore.registerCallback(core, None)

@@ -10,6 +10,7 @@ from unittest import mock
 _root_level = logging.getLogger().level
 # This variable is the only switch for the log file that pymmcore-plus 0.18 honours.
 with mock.patch.dict(os.environ, {} if "PYMM_LOG_FILE" in os.environ else {"PYTEST_RUNNING": "1"}):
+    from pymmcore import CMMCore
     from pymmcore_plus.experimental.unicore import UniMMCore
 logging.getLogger().setLevel(_root_level)
 
@@ -17,4 +18,11 @@ logging.getLogger().setLevel(_root_level)
 SEQUENCE_BUFFER_MB = 250
 
 
-__all__ = ["SEQUENCE_BUFFER_MB", "UniMMCore"]
+def new_core() -> UniMMCore:
+    core = UniMMCore()
+    # We use no events, and the C++ thread that delivers them aborts a process that ends meanwhile.
+    CMMCore.registerCallback(core, None)
+    return core
+
+
+__all__ = ["SEQUENCE_BUFFER_MB", "UniMMCore", "new_core"]

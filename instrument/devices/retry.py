@@ -45,10 +45,14 @@ class Watch:
                 raise
             except Exception as error:  # adapters and drivers raise all kinds
                 if first_error and self.clock.now_s() >= give_up_s:
-                    raise HardwareError(f"{device}: {error}") from error
+                    raise HardwareError(_sentence(device, error)) from error
                 first_error = first_error or error
                 self.sleep_until(self.clock.now_s() + PAUSE_S)
             else:
                 if first_error:
-                    self.on_passing_fault(f"{device}: {first_error}")
+                    self.on_passing_fault(_sentence(device, first_error))
                 return result
+
+
+def _sentence(device: str, error: Exception) -> str:
+    return f"{device}: {str(error).strip().rstrip('.') or type(error).__name__}."

@@ -78,9 +78,9 @@ class Autofocus:
             self.standard.learn_low_power(best)
         return peak is not None
 
-    def focus_field(self, first: Shot) -> Shot | None:
+    def focus_field(self, first: Shot, must_be_film: bool = False) -> Shot | None:
         """The sharpest frame of the field, to about half a micrometre. None on glass, or with no peak."""
-        if self.standard.is_glass(first):
+        if not must_be_film and self.standard.is_glass(first):
             return None
         fine_um = SURVEY_STEP_UM if self._rig.surveying else FIELD_STEP_UM
         expected = self.surface.predict(first.x_um, first.y_um)

@@ -68,7 +68,7 @@ class Opening:
         find_first_focus(rig, autofocus, self.operator, x_um, y_um)
         self.bearings.trust_all()
         if monolayer.walk_to(rig, autofocus, last.x_um, last.y_um):
-            check_calibration(rig, focus_exactly(rig, autofocus, last.x_um, last.y_um))
+            check_calibration(rig, autofocus, focus_exactly(rig, autofocus, last.x_um, last.y_um))
             if self.bearings.find_slide():
                 return
         raise HardwareError(
@@ -90,4 +90,4 @@ class Opening:
         else:
             shot = focus_exactly(self.rig, self.autofocus, x_um, y_um)
             self.bearings.note_field(shot)
-            check_calibration(self.rig, shot)
+            check_calibration(self.rig, self.autofocus, shot)
