@@ -14,7 +14,7 @@ camera:
 stage:
   driver: grbl
   port: COM3
-  home_switch: true
+  home_switch: true          # with GRBL built to home only X and Y
   speed_mm_s: 5
   acceleration_mm_s2: 50
   speed_property: Speed-mm/s

@@ -82,7 +82,8 @@ class OpenCVCamera(CameraDevice):
             image = self._retrieve()
         except NoFrame as error:
             raise HardwareError(f"Camera: {error}") from None
-        self._shape = height_px, width_px, _ = (*image.shape[:2], 3)
+        height_px, width_px = image.shape[:2]
+        self._shape = height_px, width_px, 3
         asked = self._profile.width_px or width_px, self._profile.height_px or height_px
         if asked != (width_px, height_px):
             self.shutdown()

@@ -101,11 +101,11 @@ class Firmware(ABC):
 
     def go(self, place_um: Place, speed_um_s: float | None = None, *, queued: bool) -> None:
         """A motor stops at the end of its travel."""
-        motors_um: list[float | None] = [None] * 3
+        motors_um = {}
         for axis in place_um.keys() & self.axes:
             low, high = self._mechanics.axes[axis].travel_um
-            motors_um["xyz".index(axis)] = min(max(place_um[axis] + self._zero_um[axis], low), high)
-        (self._mechanics.move if queued else self._mechanics.retarget)(*motors_um, speed_um_s)
+            motors_um[axis] = min(max(place_um[axis] + self._zero_um[axis], low), high)
+        (self._mechanics.move if queued else self._mechanics.retarget)(**motors_um, speed_um_s=speed_um_s)
 
     def seek_switches(self, axes: str, end: float = -math.inf) -> None:
         self.go(dict.fromkeys(axes, end), queued=True)

@@ -24,6 +24,8 @@ _KEEPALIVE_S = 2.0
 class Marlin(Firmware):
     BAUD, LINE_ENDS, NEWLINE = 115200, b"\r\n", "\n"
 
+    _planned_steps: dict[str, int]
+
     def __init__(self, world: World, axes: str = "xyz") -> None:
         self.steps_per_mm = {"x": 3200.0, "y": 3200.0, "z": 1000 / world.rig.z.step_um}
         super().__init__(world, axes)

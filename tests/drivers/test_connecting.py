@@ -76,6 +76,8 @@ def test_a_serial_stage_mixes_with_micro_managers_devices(emulated_profile, exam
         ("sangaboard", {"focus": {"um_per_step": None}}, "Add `um_per_step` under `focus`"),
         ("sangaboard", {"stage": {"speed_property": "Speed-mm/s"}}, "speed_property`: remove it"),
         ("marlin", {"stage": {"position_reads_per_s": 5}}, "remove `stage.position_reads_per_s`"),
+        ("grbl", {"focus": {"home_switch": False}}, "homes XYZ, not XY"),
+        ("prior", {"focus": {"home_switch": True}}, "homes XY, not XYZ"),
         ("asi", {"stage": {"z_while_moving": "carried"}}, "set it to independent"),
         ("prior", {"focus": {"step_um": 0.05}}, "Z step is 0.1 µm"),
         ("prior", {"stage": {"tolerance_um": 0.5}}, "XY step is 1 µm"),

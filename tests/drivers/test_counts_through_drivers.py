@@ -60,7 +60,7 @@ def test_a_count_through_the_usb_camera_is_resumed_after_a_reset(count, examples
 
 
 class ThroughPty:
-    """pyserial on a pty, with the emulator at its far end. One thread serves both, so waits can be skipped."""
+    """pyserial on a pty, with the emulator at its far end. One thread serves both, to skip waits."""
 
     def __init__(self, emulated):
         self._emulated = emulated

@@ -175,6 +175,18 @@ def test_commands_that_vanish_do_not_leave_it_busy(open_stage, driver):
     assert stage.read()[:2] == pytest.approx(target_um, abs=0.6)
 
 
+def test_once_garbage_is_noticed_every_query_fails_for_as_long_as_it_lasts(open_stage, driver):
+    stage = open_stage(driver, fault("serial_garbage", for_s=100))
+    stage.clock.sleep_until(STRIKE_S - 0.2)
+    stage.start_x_move(seconds=0.5)
+    with pytest.raises(StageFault):
+        stage.wait()
+    for _ in range(6):
+        with pytest.raises(StageFault) as failure:
+            stage.core.deviceBusy(stage.xy)
+    assert "garbage" in str(failure.value)
+
+
 def test_a_silent_controller_is_named(open_stage, driver):
     stage = open_stage(driver)
     stage.start_x_move(seconds=1)

@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import ClassVar
 
-from smearscan.instrument.config.profile import AxisProfile
+from smearscan.instrument.config.profile import FocusProfile, StageProfile
 from smearscan.instrument.devices.serial_stages.link import Link
 
 Place = dict[str, float]  # micrometres, for some of "x", "y" and "z"
+Drives = dict[str, StageProfile | FocusProfile]  # what the profile says of each axis
 
 NUMBER = r"(-?\d+(?:\.\d+)?)"
 
@@ -24,7 +25,7 @@ class Dialect(ABC):
     Z_WHILE_MOVING: ClassVar[str] = "no"  # as in a profile
     READOUT_UM: ClassVar[float] = 0.0  # to which positions are rounded, where that is coarser than a step
 
-    def __init__(self, link: Link, drives: Mapping[str, AxisProfile]) -> None:
+    def __init__(self, link: Link, drives: Drives) -> None:
         self.link, self.drives = link, drives
         self.axes = "".join(drives)
         self.step_um: Place = {}
@@ -52,9 +53,13 @@ class Dialect(ABC):
     @abstractmethod
     def halt(self) -> None: ...
 
+    def homing_choices(self) -> tuple[str, ...]:
+        """The sets of axes that a profile may give switches to."""
+        return "xy", "z", "xyz"
+
     def start_homing(self, axes: str) -> str:
         """Returns the axes that will be homed."""
-        raise NotImplementedError(f"{self.TITLE} cannot home {axes.upper()}. Remove `home_switch` for it.")
+        raise NotImplementedError
 
     def finish_homing(self, axes: str) -> None:
         return

@@ -102,11 +102,14 @@ class Grbl(Dialect):
         else:
             self.link.write(JOG_CANCEL)
 
+    def homing_choices(self) -> tuple[str, ...]:
+        return (self.axes,)  # $H would drive a Z with no switch on into the slide
+
     def start_homing(self, axes: str) -> str:
         self.link.catch_up()
         self.link.send("$H")
         self._homing = True
-        return "".join(axis for axis, drive in self.drives.items() if drive.home_switch)
+        return self.axes
 
     def _report(self) -> re.Match[str]:
         report = self.link.ask(b"?", REPORT)

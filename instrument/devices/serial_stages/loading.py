@@ -9,12 +9,12 @@ import typer
 
 from smearscan.analysis.errors import InputError
 from smearscan.instrument.clock import Clock
-from smearscan.instrument.config.profile import SERIAL_DRIVERS, AxisProfile, Profile
+from smearscan.instrument.config.profile import SERIAL_DRIVERS, Profile
 from smearscan.instrument.devices.core import UniMMCore
 from smearscan.instrument.devices.serial_stages.asi import Asi
 from smearscan.instrument.devices.serial_stages.controller import Controller
 from smearscan.instrument.devices.serial_stages.devices import SerialXY, SerialZ
-from smearscan.instrument.devices.serial_stages.dialect import Dialect
+from smearscan.instrument.devices.serial_stages.dialect import Dialect, Drives
 from smearscan.instrument.devices.serial_stages.grbl import Grbl
 from smearscan.instrument.devices.serial_stages.link import Link
 from smearscan.instrument.devices.serial_stages.marlin import Marlin
@@ -45,7 +45,7 @@ def load_serial_stages(
 ) -> None:
     """Connects to each serial controller in the profile, and makes its axes the core's. Nothing moves."""
     stage, focus = profile.stage, profile.focus
-    controllers: list[tuple[str, dict[str, AxisProfile]]] = [(stage.driver, {"x": stage, "y": stage})]
+    controllers: list[tuple[str, Drives]] = [(stage.driver, {"x": stage, "y": stage})]
     if profile.focus_shares_controller:
         controllers[0][1]["z"] = focus
     else:
@@ -70,9 +70,7 @@ def load_serial_stages(
                 core.setFocusDevice(Z_LABEL)
 
 
-def _connect(
-    driver: str, drives: dict[str, AxisProfile], clock: Clock, open_emulator: OpenEmulator | None
-) -> Controller:
+def _connect(driver: str, drives: Drives, clock: Clock, open_emulator: OpenEmulator | None) -> Controller:
     """Done here, because the core only logs what goes wrong in a device's `initialize`."""
     dialect, axes = DIALECTS[driver], "".join(drives)
     name, baud = drives[axes[0]].port or "", drives[axes[0]].baud or dialect.BAUD
@@ -115,5 +113,9 @@ def _check_profile(profile: Profile, dialect: Dialect) -> None:
         possible = dialect.Z_WHILE_MOVING if "z" in step_um else "independent"
         if stage.z_while_moving not in ("no", possible):
             mends.append(f"`stage.z_while_moving` cannot be {stage.z_while_moving}: set it to {possible}.")
+    switched = "".join(axis for axis, drive in dialect.drives.items() if drive.home_switch)
+    if switched and switched not in dialect.homing_choices():
+        choices = " or ".join(axes.upper() for axes in dialect.homing_choices()) or "no axis"
+        mends.append(f"It homes {choices}, not {switched.upper()}: set `home_switch` to match, or remove it.")
     if mends:
         raise InputError(f"The profile {profile.name!r} does not fit the {dialect.TITLE}. {' '.join(mends)}")

@@ -14,11 +14,13 @@ from smearscan.instrument.devices.serial_stages.faults import (
 from smearscan.instrument.errors import HardwareError
 
 OK = r"ok( .*)?"
+RESEND = r"Resend: *(\d+)"
 POSITION = rf"X:{NUMBER} Y:{NUMBER} Z:{NUMBER} .*Count +([XA]): *(-?\d+) *[YB]: *(-?\d+) *Z: *(-?\d+).*"
 FIRST_LINE = 100  # a restarted Marlin expects line 1, so it refuses ours and gives itself away
 SHORTEST_MOVE_STEPS = 6  # it holds shorter ones over
 KEEPALIVE_S = 2.2  # it says "busy" every 2 s
 PROBE_S = 0.4
+PROBE = "N9*0"  # refused even during a move, with the number of the line that it wants next
 
 
 class Marlin(Dialect):
@@ -37,10 +39,7 @@ class Marlin(Dialect):
     def screen(self, line: str) -> None:
         if line.endswith("start") and len(line) < 20:
             raise OriginLost(WAS_RESET)
-        if resend := re.fullmatch(r"Resend: *(\d+)", line):
-            if int(resend[1]) <= FIRST_LINE < self._line:
-                raise OriginLost(WAS_RESET)
-            self._line = int(resend[1]) - 1
+        if (resend := re.fullmatch(RESEND, line)) and self._rewind(int(resend[1])):
             raise StageFault(f"garbage on {self.link.name}: a command did not reach Marlin whole.")
         if "endstops hit" in line:
             raise OriginLost(HIT_LIMIT_SWITCH)
@@ -64,6 +63,8 @@ class Marlin(Dialect):
 
     def recover(self) -> None:
         self._marker_is_last = False
+        self._rewind(int(self.link.ask(PROBE, RESEND)[1]))
+        self.link.expect(OK)
 
     def allow_unhomed_moves(self) -> None:
         self._command("M211 S0")  # soft limits would clip the move, counting from a false zero
@@ -117,9 +118,15 @@ class Marlin(Dialect):
         if silent_s > KEEPALIVE_S:
             raise self.link.no_reply()
         if silent_s > PROBE_S and not self._probed:
-            # Its number shows Marlin any line that went missing. Only one, or M410 would find no room.
             self._probed = True
-            self._send(f"M118 done {self._marker}")
+            self.link.send(PROBE)
+
+    def _rewind(self, wanted_line: int) -> bool:
+        """Whether any line went missing."""
+        if wanted_line <= FIRST_LINE < self._line:
+            raise OriginLost(WAS_RESET)
+        missing, self._line = wanted_line <= self._line, wanted_line - 1
+        return missing
 
     def _drop_offsets(self) -> None:
         """G1 takes shifted coordinates, which M114 rounds to 10 µm; only the step counts are exact."""

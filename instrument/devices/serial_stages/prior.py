@@ -67,9 +67,10 @@ class Prior(Dialect):
         self._homing = False
         self.link.ask("I", "R")  # K stops dead, and loses position
 
+    def homing_choices(self) -> tuple[str, ...]:
+        return ("xy",)
+
     def start_homing(self, axes: str) -> str:
-        if axes == "z":
-            return super().start_homing(axes)
         self.link.catch_up()
         self.link.send("SIS")
         self._homing = True  # it pauses between its passes at the switches

@@ -49,6 +49,9 @@ class Sangaboard(Dialect):
         self._goal = None
         self.link.ask("stop", r"Move aborted|done\.?")
 
+    def homing_choices(self) -> tuple[str, ...]:
+        return ()
+
     def _count(self) -> dict[str, int]:
         reply = self.link.ask("p?", r"(-?\d+) (-?\d+) (-?\d+)( -?\d+)?")
         return {axis: int(reply[1 + index]) for index, axis in enumerate("xyz")}
