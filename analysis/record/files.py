@@ -54,9 +54,9 @@ def _try_acquire(lock: FileLock) -> bool:
     return True
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, content: str | bytes) -> None:
     """Readers see the old file or the new one, never a part. Callers hold `results_lock`."""
-    encoded = text.encode("utf-8")
+    encoded = content.encode("utf-8") if isinstance(content, str) else content
     if path.is_file() and path.stat().st_size == len(encoded) and path.read_bytes() == encoded:
         return
     draft = path.with_name(f".{path.name}.draft")

@@ -1,0 +1,37 @@
+"""The conversation with the person who sets a bench up."""
+
+import threading
+
+from smearscan.analysis.errors import InputError
+from smearscan.instrument.errors import Stopped
+from smearscan.instrument.operator import Operator
+
+
+class Dialogue(Operator):
+    """With nobody, as in a script. The terminal has its own."""
+
+    def __init__(self) -> None:
+        self.stop = threading.Event()
+
+    def say(self, text: str) -> None:
+        pass
+
+    def ask(self, prompt: str) -> str:
+        """One typed line. Raises Stopped if there will be none."""
+        raise Stopped
+
+    def confirm(self, request: str) -> bool:
+        try:
+            self.ask(f"\n{request}\nPress Enter to go on, or Ctrl-C to stop. ")
+        except Stopped:
+            return False
+        return True
+
+    def choose(self, question: str, *answers: str) -> str:
+        while (answer := self.ask(f"{question} ({' or '.join(answers)}) ").strip().lower()) not in answers:
+            pass
+        return answer
+
+    def require_presence(self, why: str) -> None:
+        if not self.present:
+            raise InputError(f"{why}, which needs someone at the microscope. Run this command in a terminal.")

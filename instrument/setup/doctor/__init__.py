@@ -1,0 +1,1 @@
+"""`doctor`: what is attached to this computer, and every fault of a rig at once."""

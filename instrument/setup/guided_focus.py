@@ -1,0 +1,104 @@
+"""The operator brings the film into focus for the first time, with the camera watching each step."""
+
+import math
+
+from smearscan.analysis.field_quality import FieldQuality
+from smearscan.analysis.shading import Shading
+from smearscan.instrument.devices.camera import Camera
+from smearscan.instrument.devices.motion import Motion
+from smearscan.instrument.devices.retry import Watch
+from smearscan.instrument.focus.approach import FILM_IN_SIGHT_CONTRAST, STEPS_PER_WORKING_DISTANCE
+from smearscan.instrument.setup.dialogue import Dialogue
+from smearscan.instrument.setup.jogging import Jog, jog
+from smearscan.instrument.setup.measurements.exposure import USABLE_LEVELS, glass_level, set_exposure
+from smearscan.instrument.setup.raw_rig import GUESS, MOST_STALE_FRAMES
+
+MOST_CLOSER_UM = 200
+MOST_AWAY_UM = 500
+MOST_SIDEWAYS_MM = 1
+IN_SIGHT_STEP_UM = 4
+PAST_THE_PEAK = 1.5  # a fall in the focus score
+PROVES_DIRECTION_UM = 50
+REST_S = 0.2
+
+
+class GuidedFocus:
+    """Made while the objective is well clear, so that its first frame shows only the camera's own marks."""
+
+    def __init__(
+        self, motion: Motion, camera: Camera, watch: Watch, dialogue: Dialogue, z_sign: int, working_um: float
+    ) -> None:
+        self._motion, self._camera, self._watch, self._dialogue = motion, camera, watch, dialogue
+        self._z_sign, self._working_um = z_sign, working_um
+        self._film_um: tuple[float, float] | None = None  # the best score yet, and the height that gave it
+        set_exposure(camera, watch, MOST_STALE_FRAMES)
+        self._shading = Shading(camera.snap().image)
+        motion.adopt_position()
+        self._clear_um = motion.position_um[2]
+
+    def focus(self) -> float:
+        """Once the operator is content and the camera shows cells: how far the Z reading has come."""
+        jogs = {
+            "closer": Jog(
+                lambda um: self._move_watching(um, self._z_sign), "µm", MOST_CLOSER_UM, signed=False
+            ),
+            "away": Jog(lambda um: self._move_watching(um, -self._z_sign), "µm", MOST_AWAY_UM, signed=False),
+            "x": Jog(lambda um: self._motion.nudge(dx_um=um), "mm", MOST_SIDEWAYS_MM),
+            "y": Jog(lambda um: self._motion.nudge(dy_um=um), "mm", MOST_SIDEWAYS_MM),
+        }
+        while jog(self._dialogue, jogs, self._status) and not self._look().shows_cells:
+            self._dialogue.say(
+                "The camera shows no cells yet. Check that it gets the light, and focus further."
+            )
+        return self._motion.position_um[2] - self._clear_um
+
+    def _status(self) -> str:
+        quality = self._look()
+        seen = "film in sight, blurred" if _in_sight(quality) else "no film in sight"
+        if quality.shows_cells:
+            seen = f"cells in sight, sharpness {max(10 * (quality.acuity + 10), 0):.0f}"
+        return f"Z {self._motion.position_um[2]:.0f} µm, {seen}"
+
+    def _move_watching(self, distance_um: float, sign: int) -> None:
+        """Either way, since the direction is not proved yet. It stops at the film, whatever was asked."""
+        quality = self._look()
+        first = best = quality.focus_score
+        while distance_um > 0:
+            blind_step_um = self._working_um / STEPS_PER_WORKING_DISTANCE
+            step_um = min(distance_um, IN_SIGHT_STEP_UM if _in_sight(quality) else blind_step_um)
+            if self._is_past_film(self._motion.position_um[2] + sign * step_um, sign):
+                self._dialogue.say("Stopped: focus lies further back, and going on could crack the slide.")
+                return
+            self._motion.nudge(dz_um=sign * step_um)
+            distance_um -= step_um
+            quality = self._look()
+            best = max(best, quality.focus_score)
+            passed = self._film_um and best > first and quality.focus_score < best - PAST_THE_PEAK
+            if distance_um and passed and _in_sight(quality):
+                self._dialogue.say("Stopped just past focus. Go back in steps of 2 µm.")
+                return
+
+    def _is_past_film(self, z_um: float, sign: int) -> bool:
+        if self._film_um is None:
+            return False
+        film_um = self._film_um[1]
+        come_um = film_um - self._clear_um
+        toward = math.copysign(1, come_um) if abs(come_um) >= PROVES_DIRECTION_UM else self._z_sign
+        return sign == toward and sign * (z_um - film_um) > self._working_um / 3
+
+    def _look(self) -> FieldQuality:
+        self._watch.clock.sleep(REST_S)
+        self._motion.adopt_position()
+        for _ in range(MOST_STALE_FRAMES + 1):
+            image = self._watch.retry("Camera", self._camera.snap_unchecked).image
+        if not USABLE_LEVELS[0] <= glass_level(image) <= USABLE_LEVELS[1]:  # as when the lens meets the oil
+            set_exposure(self._camera, self._watch, MOST_STALE_FRAMES)
+            image = self._camera.snap().image
+        quality = FieldQuality(image, GUESS.um_per_px, self._shading)
+        if quality.shows_cells and quality.focus_score > (self._film_um or (-math.inf,))[0]:
+            self._film_um = quality.focus_score, self._motion.position_um[2]
+        return quality
+
+
+def _in_sight(quality: FieldQuality) -> bool:
+    return quality.contrast > FILM_IN_SIGHT_CONTRAST

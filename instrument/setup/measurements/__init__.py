@@ -1,0 +1,1 @@
+"""One measurement to a file, each made from the film under the objective."""

@@ -1,0 +1,74 @@
+"""Exact focus, and the Z backlash: how far apart it lies when met from below and from above."""
+
+import numpy as np
+
+from smearscan.analysis.sharpness import sharpness, window
+from smearscan.instrument.devices.rig import Shot
+from smearscan.instrument.errors import HardwareError
+from smearscan.instrument.setup.raw_rig import Z_RUN_UP_UM, RawRig
+
+STEP_UM = 0.2
+LEAD_UM = 2.4
+WIDE_REACH_UM = 8
+WINDOW_UM = 70
+TOP = 0.5  # of the score, below its best: the part of the curve that places the peak
+
+
+class _NoPeak(HardwareError):
+    pass
+
+
+def focus_score(shot: Shot) -> float:
+    optics = shot.optics
+    return sharpness(window(shot.image, *optics.centre_px, WINDOW_UM / optics.um_per_px), optics.um_per_px)
+
+
+def exact_focus_um(rig: RawRig, near_um: float) -> float:
+    """As met from below."""
+    try:
+        return _rise_through_focus(rig, near_um)[0]
+    except _NoPeak:
+        heights_um = near_um + np.arange(-WIDE_REACH_UM, WIDE_REACH_UM + 1)
+        return _rise_through_focus(rig, max(heights_um, key=lambda z_um: focus_score(rig.look(z_um=z_um))))[0]
+
+
+def measure_z_backlash_um(rig: RawRig, focus_um: float) -> float:
+    rising_um, falling_um = [], []
+    for _ in range(2):
+        focus_um, best = _rise_through_focus(rig, focus_um)
+        rising_um.append(focus_um)
+        # Turning round here leaves the objective where it is until the slack is taken up.
+        rig.motion.move(z_um=focus_um + LEAD_UM)
+        falling_um.append(_pass_through_focus(rig, -1, Z_RUN_UP_UM, best)[0])
+    rising_um.append(exact_focus_um(rig, focus_um))  # as many before as after, so that drift cancels
+    return max(float(np.mean(rising_um) - np.mean(falling_um)), 0.0)
+
+
+def _rise_through_focus(rig: RawRig, near_um: float) -> tuple[float, float]:
+    rig.motion.move(z_um=near_um - Z_RUN_UP_UM - LEAD_UM)
+    rig.motion.move(z_um=near_um - LEAD_UM)
+    return _pass_through_focus(rig, 1, 2.5 * LEAD_UM)
+
+
+def _pass_through_focus(
+    rig: RawRig, direction: int, reach_um: float, known_best: float = -np.inf
+) -> tuple[float, float]:
+    """Steps one way only. Returns the middle of the peak, and the best score."""
+    drive_um = rig.profile.focus.step_um
+    step_um = max(round(STEP_UM / drive_um), 1) * drive_um
+    z_um = start_um = round(rig.motion.position_um[2] / drive_um) * drive_um
+    curve: dict[float, float] = {}
+    while abs(z_um - start_um) <= reach_um:
+        z_um += direction * step_um
+        rig.motion.move(z_um=z_um)
+        score = curve[z_um] = focus_score(rig.look())
+        best = max(curve.values())
+        if score < best - TOP and best > max(known_best - TOP, next(iter(curve.values())) + TOP):
+            heights_um, scores = np.array(sorted(curve.items())).T
+            fine_um = np.linspace(heights_um[0], heights_um[-1], 40 * len(curve))
+            weights = np.maximum(np.interp(fine_um, heights_um, scores) - (best - TOP), 0)
+            return float(np.average(fine_um, weights=weights)), best
+    raise _NoPeak(
+        "Focus: the film does not come sharp and blur again as Z moves. Check the oil, that the focus motor "
+        "does not slip, and its scale in the profile."
+    )
