@@ -5,7 +5,7 @@ import sys
 import typer
 
 from smearscan.analysis.errors import InputError
-from smearscan.instrument.cli import analyze, bench, recognition, results, scanning
+from smearscan.instrument.cli import analyze, bench, console, recognition, results, scanning
 from smearscan.instrument.errors import HardwareError
 
 app = typer.Typer(
@@ -32,6 +32,7 @@ app.command()(analyze.analyze)
 app.command()(bench.doctor)
 app.command()(bench.calibrate)
 app.command()(bench.home)
+app.command()(console.console)
 app.command()(results.export)
 app.command()(results.report)
 

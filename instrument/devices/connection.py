@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import dataclass
 from pathlib import Path
 
-import pymmcore
 from filelock import FileLock, Timeout
 
 from smearscan.analysis.errors import InputError
@@ -117,5 +116,3 @@ def _label(core: UniMMCore, section: str, named: str | None, default: str) -> st
 def _unload(core: UniMMCore) -> None:
     with suppress(Exception):  # a dead device must not hide the fault that ended the run
         core.unloadAllDevices()
-    # Ends the core's notifying thread, which aborts the process if it calls into a Python that is exiting.
-    pymmcore.CMMCore.registerCallback(core, None)

@@ -20,6 +20,7 @@ from smearscan.instrument.errors import HardwareError, Stopped
 
 CARRIED_Z_PROPERTY = "CarriedZ-um"
 POLL_S = 0.002
+CHECK_EVERY_S = 1.0
 OVERDUE_S = 2.5
 TURRET_DEADLINE_S = 6.0
 HOMING_DEADLINE_S = 120.0
@@ -216,13 +217,14 @@ class Motion:
         for device in self._due_s:
             with suppress(Exception):
                 self._core.stop(device)
+        was_clear = self._span_um[1, 2] <= self.retracted_um + self._play_um[2] + self._tolerance_um[2]
         give_up_s = self._clock.now_s() + PATIENCE_S / 2
         while True:
             try:
                 return self._retract_blindly()
             except Exception:
                 if self._clock.now_s() >= give_up_s:
-                    return False
+                    return bool(was_clear)
                 self._clock.sleep(PAUSE_S)
 
     def _retract_blindly(self) -> bool:
@@ -308,10 +310,14 @@ class Motion:
     def _wait_idle(
         self, device: str, due_s: float, overdue_s: float = OVERDUE_S, known_position: bool = True
     ) -> None:
-        self._watch.sleep_until(due_s)
         name, ended_s = self._name(device), due_s
-        deadline_s = self._clock.now_s() + overdue_s
         before_retry = self._require_known_position if known_position else lambda: None
+        while (check_s := self._clock.now_s() + CHECK_EVERY_S) < due_s:  # a long move must not hide a fault
+            self._watch.sleep_until(check_s)
+            if not self._watch.retry(name, lambda: self._core.deviceBusy(device), before_retry):
+                ended_s = due_s = self._clock.now_s()
+        self._watch.sleep_until(due_s)
+        deadline_s = self._clock.now_s() + overdue_s
         while self._watch.retry(name, lambda: self._core.deviceBusy(device), before_retry):
             if self._clock.now_s() > deadline_s:
                 raise HardwareError(

@@ -3,7 +3,8 @@
 import numpy as np
 
 from smearscan.instrument.config.profile import Profile
-from smearscan.instrument.search.glide import Glide, Pass, sweep_speed_mm_s
+from smearscan.instrument.search.glide import Glide, Pass
+from smearscan.instrument.search.pace import Pace, Rates, fastest_pace
 from smearscan.instrument.search.shortlist import Shortlist
 from smearscan.instrument.search.stepping import places_um, step_through
 from smearscan.instrument.search.strategy import Search
@@ -13,6 +14,7 @@ UNSURE_FOCUS_UM = 1.3
 UNSURE_LOW_POWER_FOCUS_UM = 8
 FOCUS_CHECK_SPACING_UM = 1100
 SHORTEST_GLIDE_FIELDS = 5
+SLOW_CAMERA = 0.93
 ZONE_REACH_UM = 700
 
 
@@ -32,7 +34,7 @@ def why_not_sweep(profile: Profile) -> str | None:
 class LaneSearcher:
     def __init__(self, search: Search, shortlist: Shortlist) -> None:
         self._search, self._rig, self._shortlist = search, search.rig, shortlist
-        self._frames_per_s = search.rig.profile.camera.frames_per_s or 1.0
+        self._rates = Rates(search.rig.profile.camera.frames_per_s or 1.0)
 
     def cover(self, lane: Lane) -> None:
         search = self._search
@@ -57,18 +59,21 @@ class LaneSearcher:
 
     def _glide(self, lane: Lane, gap_um: Interval) -> None:
         self._focus_where_unsure(lane, gap_um)
-        swept = Glide(self._search, lane, self._quicker_way(gap_um), self._frames_per_s).run()
+        swept = Glide(self._search, lane, *self._quicker_way(gap_um)).run()
         track = self._search.track
+        if swept.rates:
+            frames_per_s = self._rates.frames_per_s
+            if swept.rates.frames_per_s < SLOW_CAMERA * frames_per_s:  # its frames cannot have overlapped
+                self._rates = swept.rates
+                self._rig.watch.on_passing_fault(
+                    f"The camera streams only {swept.rates.frames_per_s:.0f} frames a second."
+                )
+                return
+            self._rates = Rates(frames_per_s, swept.rates.searches_per_s)
         if len(swept.covered_um) > 1:
             self._rig.watch.on_passing_fault(
-                "Frames were lost or blurred during a sweep; the gaps were searched again."
+                "Frames were lost or blurred in a sweep; the gaps were searched again."
             )
-        if swept.frames_per_s < 0.95 * self._frames_per_s:  # the frames cannot have overlapped
-            self._frames_per_s = swept.frames_per_s
-            self._rig.watch.on_passing_fault(
-                f"The camera streams only {swept.frames_per_s:.0f} frames a second."
-            )
-            return
         track.note_fields(swept.in_monolayer)
         found_um = swept.places_um if track.fixed else swept.places_um[_in_monolayer(swept)]
         self._shortlist.add(found_um)
@@ -94,15 +99,17 @@ class LaneSearcher:
             if autofocus.surface.predict(lane.x_um, y_um).error_um > unsure_um:
                 autofocus.focus_field(autofocus.look_at(lane.x_um, y_um))
 
-    def _quicker_way(self, gap_um: Interval) -> Interval:
+    def _quicker_way(self, gap_um: Interval) -> tuple[Interval, Pace]:
         """With a rolling shutter, one way can be so much faster that it pays to fly back first."""
         here_um, top_mm_s = self._rig.motion.position_um[1], self._rig.profile.stage.speed_mm_s
-
-        def milliseconds(way_um: Interval) -> float:
-            speed_mm_s = sweep_speed_mm_s(self._rig, 1 if way_um[1] > way_um[0] else -1, self._frames_per_s)
-            return abs(way_um[0] - here_um) / top_mm_s + abs(way_um[1] - way_um[0]) / speed_mm_s
-
-        return min(gap_um, (gap_um[1], gap_um[0]), key=milliseconds)
+        low_um, high_um = sorted(gap_um)
+        ways = [
+            ((low_um, high_um), fastest_pace(self._rig, 1, self._rates)),
+            ((high_um, low_um), fastest_pace(self._rig, -1, self._rates)),
+        ]
+        return min(
+            ways, key=lambda way: abs(way[0][0] - here_um) / top_mm_s + (high_um - low_um) / way[1].speed_mm_s
+        )
 
 
 def _in_monolayer(swept: Pass) -> np.ndarray:

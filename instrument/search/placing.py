@@ -1,5 +1,7 @@
 """Where on the slide each streamed frame was taken, from time stamps and stage read-backs."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.ndimage import median_filter
 
@@ -16,14 +18,25 @@ def steady_times_s(numbers: np.ndarray, stamps_s: np.ndarray) -> np.ndarray:
     return line_s + median_filter(stamps_s - line_s, STAMPS_TO_SMOOTH, mode="reflect")
 
 
-def positions_um(
-    times_s: np.ndarray, read_backs: np.ndarray, velocity_um_s: float, end_um: float
-) -> np.ndarray:
-    """`read_backs` has rows of (time, position). After the last one under way, the stage keeps its speed."""
-    under_way = read_backs[np.abs(read_backs[:, 1] - end_um) > 5]
+def stage_path(
+    read_backs: np.ndarray, velocity_um_s: float, corners_um: np.ndarray, end_um: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Times and positions to interpolate between, from rows of (time, position).
+
+    The stage is taken to keep its speed, and to lose at the corners of its route any time that it lost.
+    """
+    under_way = np.vstack([read_backs[:1], read_backs[1:][np.abs(read_backs[1:, 1] - end_um) > 5]])
+    points = [tuple(row) for row in under_way]
+    for (before_s, before_um), (after_s, after_um) in pairwise(under_way):
+        passed_um = corners_um[(corners_um - before_um) * (corners_um - after_um) < 0]
+        if len(passed_um) == 1:
+            reached_s = before_s + (passed_um[0] - before_um) / velocity_um_s
+            left_s = after_s - (after_um - passed_um[0]) / velocity_um_s
+            points += [(reached_s, passed_um[0]), (left_s, passed_um[0])] if reached_s < left_s else []
     last_s, last_um = under_way[-1]
-    arrival = last_s + max((end_um - last_um) / velocity_um_s, 0), end_um
-    return np.interp(times_s, *np.vstack([under_way, arrival]).T)
+    points.append((last_s + max((end_um - last_um) / velocity_um_s, 0), end_um))
+    times_s, positions_um = np.array(sorted(points)).T
+    return times_s, positions_um
 
 
 def covered_spans_um(

@@ -14,6 +14,7 @@ from smearscan.instrument.search.tile import tile
 from smearscan.instrument.search.track import Lane
 
 SURPLUS = 1.3  # another lane costs far less than another change of objective
+MOST_LANES = 5  # 170 mm² on the reference rig
 SIDE_SHARE = 0.12
 PLACING_ERROR_UM = 12  # at the rim of a low-power field, from the calibration's last half percent
 
@@ -42,7 +43,7 @@ def survey(search: Search) -> Sightings:
                 return
             _to_low_power(search)
             lanes = lanes or search.track.lanes(rig.optics.field_um[0] - OVERLAP_UM - PLACING_ERROR_UM)
-            shortlist.fill(lanes, searcher.cover, round(SURPLUS * search.count.wanted()), most_lanes=1000)
+            shortlist.fill(lanes, searcher.cover, round(SURPLUS * search.count.wanted()), MOST_LANES)
             if not shortlist:
                 return
             _to_oil(search, dry)

@@ -93,7 +93,7 @@ def test_a_dry_survey_changes_objective_once_after_asking_for_oil(scan, folder, 
     [
         ({"blank": True}, {"area": "auto"}, "no film found"),
         ({"leukocytes_per_mm2": 0}, {}, "no leukocytes in the area"),
-        ({"leukocytes_per_mm2": 0}, {"area": "auto", "hardware": "sim-turret"}, "no leukocytes in"),
+        ({"leukocytes_per_mm2": 0}, {"area": "auto"}, "no leukocytes in"),
         ({"leukocytes_per_mm2": 5}, {"count": 100}, "of 100, area exhausted"),
         ({}, {"count": 1000, "search": "tile", "max_minutes": 0.2}, "time limit"),
     ],
@@ -139,7 +139,7 @@ def test_a_real_film_is_found_and_searched(scan, data):
     mosaic = {"image": str(data / "mosaic/film.jpg"), "um_per_px": 0.21}
     result = scan(simulation={"mosaic": mosaic}, area="auto", count=100)
     assert result.reason.endswith("area exhausted")
-    assert 10 <= result.counted <= 30
+    assert 5 <= result.counted <= 8  # its author marked six
 
 
 def test_a_dry_run_writes_nothing(smearscan, write_protocol, folder):

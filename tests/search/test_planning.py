@@ -59,11 +59,10 @@ def test_a_dropped_frame_leaves_a_hole():
     assert placing.covered_spans_um(centres_um, 100, 100, (1000, 0)) == [(0, 350), (450, 1000)]
 
 
-def test_frames_are_placed_between_read_backs_and_after_the_last():
-    read_backs = np.array([[0, 0], [0.2, 200], [0.4, 400], [0.6, 500]])
-    assert placing.positions_um(np.array([0.1, 0.45, 0.7]), read_backs, 1000, 500) == pytest.approx(
-        [100, 450, 500]
-    )
+def test_the_stage_keeps_its_speed_and_loses_time_only_at_corners():
+    read_backs = np.array([[0, 0], [0.2, 200], [0.45, 400], [0.65, 500]])
+    path = placing.stage_path(read_backs, 1000, corners_um=np.array([300]), end_um=500)
+    assert np.interp([0.1, 0.28, 0.32, 0.4, 0.5, 0.7], *path) == pytest.approx([100, 280, 300, 350, 450, 500])
 
 
 def test_the_route_takes_a_near_stop_before_one_that_only_comes_first():

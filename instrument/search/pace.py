@@ -1,0 +1,71 @@
+"""How fast a stage may glide, and what a rolling shutter makes of it."""
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from smearscan.instrument.devices.rig import Rig, Shot
+from smearscan.instrument.search.strategy import OVERLAP_UM
+
+MOST_SMEAR_UM = 2.0
+MOST_SQUASH = 2.5
+
+
+@dataclass(frozen=True)
+class Rates:
+    frames_per_s: float  # that the camera gives
+    searches_per_s: float = math.inf  # that this computer keeps up with
+
+
+@dataclass(frozen=True)
+class Pace:
+    velocity_um_s: float  # along Y
+    reach_um: float  # of the lane that one frame covers
+    frame_um: float  # from one frame to the next
+    roll_s: float  # from a frame's top row to its bottom row
+
+    @property
+    def speed_mm_s(self) -> float:
+        return abs(self.velocity_um_s) / 1000
+
+    @property
+    def frames_per_search(self) -> int:
+        """Where the stage is slower than the camera, only every so many frames show anything new."""
+        return max(math.floor(0.95 * self.reach_um / self.frame_um), 1)
+
+    def unrolled(self, shot: Shot) -> Shot:
+        """A rolling shutter squashes or stretches a moving scene; this gives cells their shape back."""
+        optics = shot.optics
+        if not self.roll_s:
+            return shot
+        drift_px = optics.pixel_at(np.array([0, self.velocity_um_s * self.roll_s])) - optics.centre_px
+        height_px = max(round(optics.height_px + drift_px[1]), 8)
+        size_px = optics.width_px // 2, height_px // 2
+        halved = replace(optics, um_per_px=2 * optics.um_per_px, width_px=size_px[0], height_px=size_px[1])
+        linear = np.array([[1, drift_px[0] / optics.height_px], [0, height_px / optics.height_px]]) / 2
+        warp = np.column_stack([linear, halved.centre_px - linear @ optics.centre_px])
+        image = cv2.warpAffine(shot.image, warp, size_px, borderMode=cv2.BORDER_REPLICATE)
+        return replace(shot, image=image, optics=halved)
+
+    def row_delay_s(self, shot: Shot, y_px: float) -> float:
+        """How long after the middle row this one was exposed."""
+        return self.roll_s * (y_px / shot.optics.height_px - 0.5)
+
+
+def fastest_pace(rig: Rig, direction: int, rates: Rates) -> Pace:
+    """The fastest at which searched frames still overlap, and nuclei are not smeared away."""
+    optics, roll_s = rig.optics, rig.profile.camera.rolling_shutter_ms / 1000
+    # A shutter that rolls the way the stage goes sees more than a field; against it, less.
+    gain_s = direction * roll_s * optics.slide_um_per_px[1, 1] / optics.um_per_px
+    period_s = math.ceil(max(rates.frames_per_s / rates.searches_per_s, 1)) / rates.frames_per_s
+    field_um = optics.field_um[1] - OVERLAP_UM
+    speed_um_s = min(
+        field_um / max(period_s - gain_s, period_s / MOST_SQUASH),
+        1000 * MOST_SMEAR_UM / rig.camera.exposure_ms,
+        1000 * rig.profile.stage.speed_mm_s,
+    )
+    return Pace(
+        direction * speed_um_s, field_um + speed_um_s * gain_s, speed_um_s / rates.frames_per_s, roll_s
+    )
