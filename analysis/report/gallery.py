@@ -2,6 +2,8 @@
 
 import base64
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 
 import cv2
 
@@ -43,7 +45,7 @@ def galleries(run: Run, result: Result) -> list[Gallery]:
             label,
             total=len(cells),
             spares=sum(cell.id in result.spare_ids for cell in cells),
-            pictures=[(cell, _thumbnail(run, cell)) for cell in cells[:limit]],
+            pictures=[(cell, thumbnail(run, cell)) for cell in cells[:limit]],
         )
         for label, cells in groups.items()
         if cells
@@ -56,9 +58,21 @@ def _limit_per_class(sizes: list[int]) -> int:
     return next(limit for limit in limits if sum(min(size, limit) for size in sizes) <= MAX_PICTURES)
 
 
-def _thumbnail(run: Run, cell: CellRecorded) -> str:
+def picture_path(folder: Path, name: str) -> Path | None:
+    """None if the picture is lost, or is a link that leads out of the run."""
+    path = (folder / name).resolve()
+    return path if path.is_relative_to(folder.resolve()) and path.is_file() else None
+
+
+def thumbnail(run: Run, cell: CellRecorded) -> str:
+    path = picture_path(run.folder, cell.image)
+    return _data_url(path, path.stat().st_mtime_ns) if path else ""
+
+
+@lru_cache(maxsize=2 * MAX_PICTURES)  # a report is written again after every spell of reviewing
+def _data_url(path: Path, written_ns: int) -> str:
     try:
-        image = read_image(run.folder / cell.image)
+        image = read_image(path)
     except InputError:
         return ""
     if image.shape[0] > THUMBNAIL_PX:

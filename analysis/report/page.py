@@ -75,6 +75,11 @@ def render_report(run: Run, result: Result) -> str:
     )
 
 
+def render_map(run: Run) -> str:
+    """The report's section on the track and its cells. It holds no text that a user typed."""
+    return _templates().get_template("map.html").render(map=slide_map(run))
+
+
 def write_report(run: Run, result: Result) -> None:
     write_atomically(run.folder / REPORT_FILE, render_report(run, result))
 

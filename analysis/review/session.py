@@ -14,6 +14,7 @@ from smearscan.analysis.record.events import FieldKept
 from smearscan.analysis.record.files import REPORT_FILE, results_lock
 from smearscan.analysis.record.results import write_tables
 from smearscan.analysis.record.run import Run, read_run
+from smearscan.analysis.report.gallery import MAX_PICTURES, thumbnail
 from smearscan.analysis.report.page import render_report, write_report
 from smearscan.analysis.review import entries
 from smearscan.analysis.review.lab import LabSettings
@@ -50,14 +51,21 @@ class Review:
             self._run.refresh()
             yield self._run, result_of(self._run)
 
-    def report_html(self) -> str:
-        """The current report. A change removes `report.html`, and this writes it again."""
+    def restore_report(self) -> None:
+        """Writes `report.html` if a change has removed it, holding up other changes only briefly."""
         path = self._run.folder / REPORT_FILE
-        with suppress(OSError), self._exclusively():
-            if (result := result_of(self._run)).status != "running":
-                if not path.exists():
-                    write_report(self._run, result)
-                return path.read_text(encoding="utf-8")
+        if path.exists():
+            return
+        for cell in self._run.cells[:MAX_PICTURES]:
+            thumbnail(self._run, cell)  # the slow part, which is remembered
+        with self._exclusively():
+            if not path.exists() and (result := result_of(self._run)).status != "running":
+                write_report(self._run, result)
+
+    def report_html(self) -> str:
+        """The current report, made from the logs: the file in a run from elsewhere could say anything."""
+        with suppress(OSError):
+            self.restore_report()
         with self.reading() as (run, result):
             return render_report(run, result)
 
@@ -94,10 +102,7 @@ class Review:
     ) -> int:
         """`already_corrected` says that the counter took out nucleated red cells. None clears the count."""
         with self._changing(revision):
-            if wbc_e9_per_l is not None and not 0 < wbc_e9_per_l <= MAX_WBC_E9_PER_L:
-                raise InputError(
-                    f"Enter the WBC count in 10⁹/L, above 0 and up to {MAX_WBC_E9_PER_L}: 7500 per µL is 7.5."
-                )
+            check_wbc(wbc_e9_per_l)
             return self._commit(
                 entries.WbcEntered(
                     **_stamp(by), wbc_e9_per_l=wbc_e9_per_l, already_corrected=already_corrected
@@ -189,6 +194,20 @@ class Review:
             write_tables(self._run, result)
 
 
+def check_wbc(wbc_e9_per_l: float | None) -> None:
+    if wbc_e9_per_l is not None and not 0 < wbc_e9_per_l <= MAX_WBC_E9_PER_L:
+        raise InputError(
+            f"Enter the WBC count in 10⁹/L, above 0 and up to {MAX_WBC_E9_PER_L}: 7500 per µL is 7.5."
+        )
+
+
+def checked_name(by: str, *, required: bool = True) -> str:
+    name = " ".join(_text(by, "name", MAX_NAME_LENGTH).split())
+    if required and not name:
+        raise InputError("Enter your name: each change is kept with who made it.")
+    return name
+
+
 def _text(typed: str, what: str, max_length: int) -> str:
     if len(typed) > max_length:
         raise InputError(f"The {what} is over {max_length} characters long. Shorten it.")
@@ -196,7 +215,7 @@ def _text(typed: str, what: str, max_length: int) -> str:
 
 
 def _stamp(by: str, *, required: bool = True) -> dict[str, Any]:
-    name = " ".join(_text(by, "name", MAX_NAME_LENGTH).split())
-    if required and not name:
-        raise InputError("Enter your name: each change is kept with who made it.")
-    return {"by": name, "at": datetime.now().astimezone().replace(microsecond=0)}
+    return {
+        "by": checked_name(by, required=required),
+        "at": datetime.now().astimezone().replace(microsecond=0),
+    }

@@ -1,0 +1,1 @@
+"""The microscope, as the console drives it."""

@@ -1,0 +1,64 @@
+"""The protocols that an operator can choose from."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from smearscan.analysis.errors import InputError
+from smearscan.analysis.record.run import Run
+from smearscan.instrument.config.protocol import Area, Simulation
+from smearscan.instrument.scan.plan import DEMO_PROTOCOL, ScanPlan, load_plan, plan_of_run
+
+PROTOCOLS_FOLDER = "protocols"
+SIMULATOR = "simulator"
+
+
+def describe_protocols(runs: Path) -> list[dict[str, Any]]:
+    """One that does not load is listed with its problem."""
+    described: list[dict[str, Any]] = []
+    for key, path in _protocol_files(runs).items():
+        try:
+            plan = load_plan(path)
+        except InputError as error:
+            described.append({"key": key, "name": key, "problem": str(error)})
+            continue
+        protocol = plan.protocol.model_dump(include={"name", "count", "method", "area"})
+        described.append(
+            protocol | {"key": key, "rig": plan.profile.name, "simulated": plan.profile.simulated}
+        )
+    return described
+
+
+def plan_for(runs: Path, key: str, area: Area | None = None) -> ScanPlan:
+    """A simulated rig runs in real time, as there is someone watching, unless its protocol names a clock."""
+    if not (path := _protocol_files(runs).get(key)):
+        raise InputError(f"There is no such protocol in {runs / PROTOCOLS_FOLDER}. Choose another.")
+    plan = load_plan(path)
+    update: dict[str, Any] = {}
+    simulation = plan.protocol.simulation or Simulation()
+    if plan.profile.simulated and "clock" not in simulation.model_fields_set:
+        update["simulation"] = simulation.model_copy(update={"clock": "real"})
+    if area:
+        stage = plan.profile.stage
+        for marked_mm, (low_mm, high_mm) in ((area.x_mm, stage.x_mm), (area.y_mm, stage.y_mm)):
+            if not low_mm <= marked_mm[0] < marked_mm[1] <= high_mm:
+                raise InputError("The marked area leaves the stage's travel. Mark it again.")
+        update["area"] = area
+    return replace(plan, protocol=plan.protocol.model_copy(update=update))
+
+
+def plan_to_go_back(run: Run) -> ScanPlan:
+    """Z limits stored in a run from elsewhere must never drive this bench."""
+    plan = plan_of_run(run.started, run.folder)
+    if not plan.profile.simulated and not Path(plan.protocol.hardware).is_file():
+        raise InputError(
+            f"This run was scanned on a microscope whose profile is not here: {plan.protocol.hardware}"
+        )
+    return plan
+
+
+def _protocol_files(runs: Path) -> dict[str, Path]:
+    paths = sorted((runs / PROTOCOLS_FOLDER).glob("[!.]*"))
+    return {path.name: path for path in paths if path.suffix.lower() in (".yaml", ".yml")} | {
+        SIMULATOR: DEMO_PROTOCOL
+    }

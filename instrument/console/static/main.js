@@ -1,0 +1,33 @@
+// Shows the screen that the address names. A screen lives until its signal is aborted.
+import { banner, fill, toast } from "./parts/dom.js";
+import { watchMicroscope } from "./parts/microscope.js";
+import { locationScreen } from "./screens/location.js";
+import { microscopeScreen } from "./screens/microscope.js";
+import { runScreen } from "./screens/run.js";
+import { runsScreen } from "./screens/runs.js";
+import { startScreen } from "./screens/start.js";
+
+const SCREENS = { start: startScreen, runs: runsScreen, run: runScreen, microscope: microscopeScreen, location: locationScreen };
+let leaving = new AbortController();
+
+async function show() {
+  leaving.abort();
+  const { signal } = (leaving = new AbortController());
+  const [typed, ...rest] = location.hash.split("/").slice(1);
+  const name = Object.hasOwn(SCREENS, typed) ? typed : "start";
+  for (const link of document.querySelectorAll(".top nav a")) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  const root = document.createElement("main");
+  document.querySelector("main").replaceWith(root);
+  document.title = "smearscan";
+  try {
+    await SCREENS[name](root, signal, ...rest.map(decodeURIComponent));
+  } catch (error) {
+    fill(root, banner("bad", error.message));
+  }
+}
+
+addEventListener("hashchange", show);
+addEventListener("unhandledrejection", ({ reason }) => toast(reason.message));
+watchMicroscope();
+show();

@@ -1,0 +1,18 @@
+import { h, redraw } from "../parts/dom.js";
+import { capital } from "../parts/words.js";
+
+export const makeTile = (run, cell) => h("figure", { class: "tile", "data-id": cell.id },
+  h("img", { loading: "lazy", decoding: "async", src: run.picture(cell.image), alt: `Cell ${cell.id}`, draggable: "false" }), h("figcaption"));
+
+export function updateTile(tile, run, cell, withClass = false) {
+  const { label, sub_label } = run.standing(cell), unseen = run.isUnseen(cell), spare = run.spares.has(cell.id);
+  redraw(tile.lastChild, [label, sub_label, unseen, spare], () => {
+    const changed = label !== cell.label && `was ${run.nameOf(cell.label)}`;
+    const words = withClass ? run.nameOf(label) : sub_label || changed || cell.reasons[0] || "";
+    tile.classList.toggle("unseen", unseen);
+    tile.title = [`Cell ${cell.id}`, ...cell.reasons].join("; ");
+    return [h("b", {}, cell.id), " ", capital(words),
+      cell.reasons.length > 0 && h("span", { class: "flag" }, unseen ? "! Look" : "✓ Seen"), spare && h("span", { class: "spare" }, "Spare")];
+  });
+  return tile;
+}
