@@ -41,7 +41,7 @@ def connect(
     start_s: float = 0.0,
     attempt: Callable[[str], AbstractContextManager[object]] = nullcontext,
 ) -> Iterator[Connection]:
-    """`attempt` wraps each named part. If it swallows a fault, the rest still load, and that label is empty."""
+    """`attempt` wraps each named part. If it swallows a fault, the rest load and that label is empty."""
     with ExitStack() as stack:
         for lock in _device_locks(profile):
             try:

@@ -7,7 +7,7 @@ from smearscan.analysis.images import read_image
 from smearscan.instrument.config.profile import Profile
 from smearscan.instrument.devices.camera import Camera, require_colour
 from smearscan.instrument.devices.connection import Connection
-from smearscan.instrument.devices.motion import CARRIED_Z_PROPERTY
+from smearscan.instrument.devices.drives import CARRIED_Z_PROPERTY
 from smearscan.instrument.devices.retry import Watch
 from smearscan.instrument.errors import HardwareError
 from smearscan.instrument.setup import homing
