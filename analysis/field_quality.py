@@ -36,6 +36,12 @@ class Zone(Enum):
     THICK = "thick"
 
 
+def zone_of(coverage: float, piled: float) -> Zone:
+    if coverage < LEAST_COVERAGE:
+        return Zone.THIN
+    return Zone.THICK if coverage > MOST_COVERAGE or piled > MOST_PILED else Zone.MONOLAYER
+
+
 class FieldQuality:
     """Each figure is worked out when it is first asked for."""
 
@@ -43,7 +49,8 @@ class FieldQuality:
         self._image, self._noise_source = image, (shading, um_per_px)
         self._reduced = reduce_image(image, um_per_px, max(WORKING_UM_PER_PX, um_per_px))
         self._um_per_px = um_per_px * image.shape[1] / self._reduced.shape[1]
-        self._density = _middle(shading.green_density(self._reduced))
+        self._whole_density = shading.green_density(self._reduced)
+        self._density = _middle(self._whole_density)
 
     @cached_property
     def stain(self) -> float:
@@ -110,17 +117,13 @@ class FieldQuality:
 
     @property
     def zone(self) -> Zone:
-        if self.coverage < LEAST_COVERAGE:
-            return Zone.THIN
-        return Zone.THICK if self.coverage > MOST_COVERAGE or self.piled > MOST_PILED else Zone.MONOLAYER
-
-    @property
-    def is_ideal(self) -> bool:
-        return IDEAL_LEAST_COVERAGE < self.coverage < MOST_COVERAGE and self.piled < IDEAL_MOST_PILED
+        return zone_of(self.coverage, self.piled)
 
     @cached_property
     def _cover(self) -> tuple[float, float]:
-        smooth = cv2.GaussianBlur(self._density, (0, 0), max(0.5 / self._um_per_px, 0.3))
+        smooth = cv2.GaussianBlur(
+            _middle(self._whole_density, 1.5 * WORKING_SIDE_PX), (0, 0), max(0.5 / self._um_per_px, 0.3)
+        )
         density = np.sort(smooth[::2, ::2].ravel())
         density -= density[len(density) // 25]
         # One layer's density and the threshold between it and glass depend on each other.

@@ -4,6 +4,8 @@ import math
 import statistics
 from collections import defaultdict, deque
 
+import numpy as np
+
 from smearscan.analysis.field_quality import IDEAL_LEAST_COVERAGE, MOST_COVERAGE
 from smearscan.instrument.devices.optics import Optics
 from smearscan.instrument.devices.rig import Shot
@@ -26,16 +28,23 @@ class FilmStandard:
         self._acuities: dict[Optics, deque[float]] = defaultdict(lambda: deque(maxlen=31))
         self._crispnesses: dict[Optics, deque[float]] = defaultdict(lambda: deque(maxlen=31))
         self._glass_stain, self._film_stain = 0.0, 1.0
+        self._covers: list[tuple[float, float]] = []
         self._least_coverage, self._most_piled = IDEAL_LEAST_COVERAGE, MONOLAYER_PILED
 
     def learn_film(self, shot: Shot) -> None:
         quality = shot.quality
         self._glass_stain = quality.glass_stain
         self._film_stain = max(quality.stain, quality.glass_stain + 1e-3)
-        # A film whose best part is poor is still counted, in parts no worse than that.
-        self._least_coverage = min(IDEAL_LEAST_COVERAGE, 0.7 * quality.coverage)
-        self._most_piled = max(MONOLAYER_PILED, 1.5 * quality.piled)
+        self._covers.clear()
+        self.note_film(shot)
         self.learn_sharpness(shot)
+
+    def note_film(self, shot: Shot) -> None:
+        """A film whose best part is poor is still counted, in parts not much worse than that."""
+        self._covers.append((shot.quality.coverage, shot.quality.piled))
+        coverage, piled = np.median(self._covers, axis=0)
+        self._least_coverage = min(IDEAL_LEAST_COVERAGE, 0.7 * coverage)
+        self._most_piled = max(MONOLAYER_PILED, 1.6 * piled)
 
     def learn_low_power(self, shot: Shot) -> None:
         """A wide field is a better measure of the film's thickness, but shows no clean glass."""

@@ -5,9 +5,11 @@ from hypothesis import strategies as st
 
 from smearscan.analysis.record.events import AreaChosen
 from smearscan.instrument.devices.optics import Optics
+from smearscan.instrument.errors import RunShort
 from smearscan.instrument.search import placing
 from smearscan.instrument.search.shortlist import best_first_stop
 from smearscan.instrument.search.track import Lane, Track
+from smearscan.instrument.search.zones import Probe, choose_monolayer
 
 
 def track_over(x_um, start_x_um, fixed):
@@ -68,3 +70,35 @@ def test_the_stage_keeps_its_speed_and_loses_time_only_at_corners():
 def test_the_route_takes_a_near_stop_before_one_that_only_comes_first():
     stops_um = np.array([[600, 10], [0, 20], [600, 40], [600, 300]])
     assert best_first_stop(np.zeros(2), stops_um) == 1
+
+
+def film_probe(thickness_at):
+    def probe(x_um):
+        layers = thickness_at(x_um / 1000)
+        return Probe(
+            x_um, min(0.3 * layers, 0.75), max(0.1 * (layers - 0.85), 0), layers, is_glass=layers == 0
+        )
+
+    return probe
+
+
+def wedge(x_mm):
+    return float(np.interp(x_mm, [14, 14.3, 36, 42, 52, 60], [0, 4.5, 2, 1.1, 0.9, 0]))
+
+
+@given(st.floats(14.5, 59), st.sampled_from([-1, 1]))
+def test_the_walk_ends_in_the_monolayer_from_anywhere_and_with_a_wrong_hint(start_mm, hint):
+    probe = film_probe(wedge)
+    assert 0.7 < wedge(choose_monolayer(probe(1000 * start_mm), probe, hint) / 1000) < 1.2
+
+
+@pytest.mark.parametrize("hint", [-1, 1])
+def test_one_lucky_field_in_the_thick_part_is_not_taken_for_the_monolayer(hint):
+    lucky = Probe(36_000, 0.35, 0.02, 1.3, is_glass=False)
+    assert 42_000 <= choose_monolayer(lucky, film_probe(wedge), hint) <= 52_000
+
+
+def test_a_film_with_no_monolayer_says_so():
+    probe = film_probe(lambda x_mm: 3.0 * (20 < x_mm < 50))
+    with pytest.raises(RunShort, match="too thick"):
+        choose_monolayer(probe(37_000), probe, 1)
