@@ -49,14 +49,10 @@ class LiveView(Activity):
         profile = self._plan.profile
         with connect(profile, self._plan.protocol.simulation, self._start_s) as connection:
             require_colour(connection, profile.camera)
-
-            def new_rig() -> Rig:
-                rig = Rig(connection, profile, self.stop)
-                rig.on_frame = self.keep_frame
-                return rig
-
-            steering = Steering(new_rig, self)
-            with steering.rig.in_use():
+            rig = Rig(connection, profile, self.stop)
+            rig.on_frame = self.keep_frame
+            steering = Steering(rig, self)
+            with rig.in_use():
                 steering.get_ready()
                 self.phase = "Live"
                 self._note_place(steering)

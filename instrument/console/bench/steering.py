@@ -1,7 +1,5 @@
 """What an operator can do by hand. Every method runs on the hardware's thread."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from smearscan.analysis.errors import InputError
@@ -18,9 +16,9 @@ LONGEST_UNFOCUSED_STEP_UM = 1500
 class Steering:
     """A request past a limit raises InputError and moves nothing, so the live view goes on."""
 
-    def __init__(self, new_rig: Callable[[], Rig], operator: Operator) -> None:
-        self._new_rig, self._operator = new_rig, operator
-        self._forget_film()
+    def __init__(self, rig: Rig, operator: Operator) -> None:
+        self.rig, self._operator = rig, operator
+        self._autofocus = Autofocus(rig)
 
     @property
     def film_seen(self) -> bool:
@@ -33,9 +31,10 @@ class Steering:
 
     def retract(self) -> None:
         """The slide may be changed after this, so its height no longer counts."""
-        self.rig.motion.retract()
-        self._forget_film()
-        self.get_ready()
+        motion = self.rig.motion
+        motion.retract()
+        motion.follow_film(lambda x_um, y_um: motion.approach_limit_um)
+        self._autofocus = Autofocus(self.rig)
 
     def unload(self) -> None:
         self.retract()
@@ -102,10 +101,6 @@ class Steering:
         shot = self._autofocus.look_at(*((x_um, y_um) + shift_um))
         sharpest = self._autofocus.focus_cell([shot], *self.rig.optics.centre_px).shot
         self.rig.motion.move(z_um=sharpest.z_um)
-
-    def _forget_film(self) -> None:
-        self.rig = self._new_rig()
-        self._autofocus = Autofocus(self.rig)
 
     def _approach(self) -> None:
         x_um, y_um, _ = find_stain(self.rig, [])

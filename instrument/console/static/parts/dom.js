@@ -64,8 +64,13 @@ export function dialog(title, content, { action, submit, wide } = {}) {
         confirm.disabled = false;
       }
     };
+    const onclose = () => {
+      box.remove();
+      document.querySelector("[data-takes-keys]")?.focus(); // or Enter would press the button that opened this
+      resolve(false);
+    };
     const actions = h("div", { class: "row end" }, button(action ? "Cancel" : "Close", () => box.close()), confirm);
-    const box = h("dialog", { class: wide && "wide", "aria-label": title, onclose: () => (box.remove(), resolve(false)) },
+    const box = h("dialog", { class: wide && "wide", "aria-label": title, onclose },
       h("form", { onsubmit }, h("h2", {}, title), content, problem, actions));
     document.body.append(box);
     box.showModal();

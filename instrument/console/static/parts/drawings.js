@@ -1,9 +1,9 @@
 import { svg } from "./dom.js";
 
-/** For a drawing that shows the square or rectangle at `left`, `bottom`, `width` wide in its own units. */
-export function scaleBar(left, bottom, width, umPerUnit) {
+/** In the units of a drawing that is `width` wide, with its lower left corner at `left`, `bottom`. */
+export function scaleBar(left, bottom, width, umPerUnit, size = width / 22) {
   const lengthUm = [100, 50, 20, 10, 5, 2, 1].find((um) => um <= 0.3 * width * umPerUnit) ?? 1;
-  const size = Math.min(width / 22, 3.2 / umPerUnit), x = left + size, y = bottom - size;
+  const x = left + size, y = bottom - size;
   return svg("g", { class: "scale", "stroke-width": size / 5 },
     svg("rect", { x, y, width: lengthUm / umPerUnit, height: size / 4 }),
     svg("text", { x, y: y - size / 2.5, "font-size": size }, `${lengthUm} µm`));

@@ -83,5 +83,5 @@ function closeUp({ outline_px, um_per_px, id }, { src, naturalWidth: side }, zoo
 
 function inField({ field_px: [cx, cy], field_um_per_px }, { src, naturalWidth: width, naturalHeight: height }) {
   return svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "The cell in its field" },
-    svg("image", { href: src, width, height }), svg("circle", { class: "found", cx, cy, r: 12 / field_um_per_px }), scaleBar(0, height, width, field_um_per_px));
+    svg("image", { href: src, width, height }), svg("circle", { class: "found", cx, cy, r: 12 / field_um_per_px }), scaleBar(0, height, width, field_um_per_px, width / 16));
 }

@@ -3,7 +3,7 @@ import { h } from "../parts/dom.js";
 import { makeTile, updateTile } from "./tile.js";
 
 export class Gallery {
-  element = h("div", { class: "gallery", tabindex: 0, "aria-label": "Cells by class" });
+  element = h("div", { class: "gallery", tabindex: 0, "data-takes-keys": true, "aria-label": "Cells by class" });
   order = [];
   selected = new Set();
   current = null;

@@ -28,7 +28,7 @@ export async function fieldsTab(root, signal, run) {
     fill(drawing, svg("image", { href: picture.src, width, height }),
       found_px.map(([cx, cy]) => svg("circle", { class: "found", cx, cy, r })),
       missed.map(([x, y]) => svg("rect", { class: "missed", x: x - r, y: y - r, width: 2 * r, height: 2 * r })),
-      scaleBar(0, height, width, um_per_px));
+      scaleBar(0, height, width, um_per_px, width / 60));
     heading.textContent = `Field ${index + 1} of ${fields.length}${missed_px ? " ✓" : ""}`;
     fill(numbers, fields.map((each, at) => button(`${at + 1}${each.missed_px ? (each.missed_px.length ? "!" : "✓") : ""}`,
       () => open(at), { "aria-pressed": String(at === index) })));

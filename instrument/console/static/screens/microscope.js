@@ -55,7 +55,7 @@ export async function microscopeScreen(root, signal) {
     camera.hidden = !live;
     overlay.setAttribute("viewBox", `0 0 ${camera.width} ${camera.height}`);
     const middle = `M${camera.width / 2} ${camera.height / 2}m-130 0h30m200 0h30m-130-130v30m0 200v30`;
-    redraw(overlay, [live, camera.width], () => live && [scaleBar(0, camera.height, camera.width, status.frame_width_um / camera.width), svg("path", { class: "found", d: middle })]);
+    redraw(overlay, [live, camera.width], () => live && [scaleBar(0, camera.height, camera.width, status.frame_width_um / camera.width, camera.width / 60), svg("path", { class: "found", d: middle })]);
     place.textContent = live ? `${status.phase} · ${status.rig}\nX ${(x / 1000).toFixed(3)} mm   Y ${(y / 1000).toFixed(3)} mm\nZ ${z.toFixed(1)} µm (limit ${status.z_range_um[1].toFixed(0)})` : "";
     const hint = live && !status.busy && !status.film_seen && "Choose Autofocus to bring the film into view.";
     redraw(notice, [live, hint, status.notice, status.run, status.error], () => [
