@@ -11,7 +11,8 @@ from smearscan.analysis.locating.flat_field import flatten, reduce_image
 from smearscan.analysis.locating.heaps import has_red_cell_hue
 from smearscan.analysis.locating.votes import DETECTOR_UM_PER_PX, cast_votes
 
-LEAST_SCORE = 0.25  # low: a false candidate costs a visit, but a lost leukocyte biases the count
+LEAST_SCORE = 0.3  # low: a false candidate costs a visit, but a lost leukocyte biases the count
+EXPECTED_CELL_SCORE = 0.1  # the least score at a place where a cell is known to be
 LEAST_SLIVER_SCORE = 0.5  # with the centre off the frame, a platelet's edge looks much like a cell's
 SURE_SCORE = 0.75  # below this, a candidate must also differ in hue from the red cells
 RADIUS_LIMITS_UM = (2.5, 14.0)
@@ -77,12 +78,12 @@ def _touching(centre: np.ndarray, radius: np.ndarray) -> np.ndarray:
     return np.isin(np.arange(len(centre)), pairs[distance < TOUCHING_RADII * radius[pairs].sum(axis=1)])
 
 
-def locate_cells(image: Image, um_per_px: float) -> list[Detection]:
+def locate_cells(image: Image, um_per_px: float, least_score: float = LEAST_SCORE) -> list[Detection]:
     """The cells of an RGB image of any size, stain and lighting, from top to bottom."""
     flat = flatten(reduce_image(image, um_per_px, DETECTOR_UM_PER_PX), DETECTOR_UM_PER_PX)
     if min(flat.shape[:2]) < 2 * RADIUS_LIMITS_UM[0]:
         return []
-    votes = cast_votes(flat, LEAST_SCORE)
+    votes = cast_votes(flat, least_score)
     if not len(votes):
         return []
     votes[:, 3] = votes[:, 3].clip(*RADIUS_LIMITS_UM)

@@ -64,7 +64,8 @@ def read_boxes(path: Path) -> dict[str, list[Box]]:
 
 
 def holds(box: Box, x_px: float, y_px: float) -> bool:
-    return box[0] <= x_px <= box[2] and box[1] <= y_px <= box[3]
+    """With a pixel to spare: boxes on the edge start at 1, and a cut cell's place is on the edge itself."""
+    return box[0] - 1 <= x_px <= box[2] + 1 and box[1] - 1 <= y_px <= box[3] + 1
 
 
 def counted_px(paths: list[Path], um_per_px: float, folder: Path) -> tuple[dict, dict]:

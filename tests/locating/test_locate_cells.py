@@ -107,3 +107,11 @@ def test_red_cells_contradict_only_a_plainly_wrong_pixel_size(film):
 def test_real_crops_one_at_a_time_raise_no_doubt(data):
     for path in sorted(data.glob("cells/*/val/*/*.jpg"))[::10]:
         assert pixel_size_doubt([read_image(path)], 0.1) is None, path
+
+
+def test_a_ring_of_lobes_and_a_shrunken_cell_are_found(film):
+    drawn = film().disc(50, 40, 6.5, (0.15, 0.25, 0.15)).disc(110, 70, 3.3, (1.1, 1.55, 0.6))
+    for to_x, to_y in ((-2.6, -2.6), (2.6, -2.6), (-2.6, 2.6), (2.6, 2.6)):
+        drawn.disc(50 + to_x, 40 + to_y, 1.9, (1.2, 1.8, 0.9))
+    found_um = places_um(locate_cells(drawn.photograph(), 0.2))
+    assert found_um == pytest.approx(np.array([(50, 40), (110, 70)]), abs=1.5)

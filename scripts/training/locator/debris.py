@@ -23,8 +23,8 @@ def _scatter_px(rng: np.random.Generator, count: int, spread_um: float) -> np.nd
 
 def specks(rng: np.random.Generator) -> np.ndarray:
     depth = np.zeros((SIDE_PX, SIDE_PX), np.float32)
-    largest_px, darkness = rng.integers(1, 6), rng.uniform(0.6, 2.6)
-    count = rng.integers(3, 15 + 90 // largest_px**2)
+    largest_px, darkness = rng.integers(1, 5), rng.uniform(0.6, 2.6)
+    count = rng.integers(8, 15 + 90 // largest_px**2)
     for x, y in _scatter_px(rng, count, rng.uniform(1.5, 5.5)).astype(int).tolist():
         cv2.circle(depth, (x, y), int(rng.integers(largest_px + 1)), darkness * rng.uniform(0.5, 1), -1)
     haze = cv2.GaussianBlur(depth, (0, 0), 3) * rng.uniform(0, 0.5)
@@ -59,7 +59,7 @@ def platelet_clump(rng: np.random.Generator, platelets: list[Cutout]) -> np.ndar
         move = np.c_[np.eye(2) * scale, place - scale * platelet.centre_px]
         alone = platelet.density * platelet.mask[..., None]
         clump = np.maximum(clump, cv2.warpAffine(alone, move, (SIDE_PX, SIDE_PX)))
-    return clump * rng.uniform(0.6, 1.2)
+    return clump * rng.uniform(0.45, 0.9)
 
 
 def red_cell_heap(rng: np.random.Generator, red_cell_density: np.ndarray) -> np.ndarray:

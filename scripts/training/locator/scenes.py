@@ -49,7 +49,7 @@ class SceneMaker:
             paths = rng.permutation(sorted(folder.glob("*.jpg")))[:CROPS_PER_CLASS]
             cutouts = [cutout for cutout in map(cut_out, paths) if cutout and cutout.alone]
             self.cells[folder.parts[-3]][folder.name] = cutouts
-        self.platelets = [one for one in self.cells["pbc"].pop("platelet") if one.radius_um < 3.2]
+        self.platelets = [one for one in self.cells["pbc"].pop("platelet") if one.radius_um < 2.5]
         del self.cells["jhu"]["platelet"]  # as large as lymphocytes: recognition tells them apart
         self.films = []
         for path in sorted(data.glob("fields/chula/*.jpg"))[:CHULA_TRAINING_FIELDS]:
@@ -65,7 +65,7 @@ class SceneMaker:
 
     def _cell(self, lab: str, like: Cutout | None = None) -> Cutout:
         """A cell of any class, with neighbours stained much as those of `like`."""
-        of_class = self._pick(list(self.cells[lab].values()))
+        of_class = self.cells[lab][self._pick([*self.cells[lab], "neutrophil", "lymphocyte"])]
         few = [self._pick(of_class) for _ in range(4 if like else 1)]
         return min(few, key=lambda one: np.abs(one.red_cell_density - (like or one).red_cell_density).sum())
 
@@ -105,7 +105,9 @@ class SceneMaker:
         crowding = rng.choice([0.15, 0.6], p=[0.75, 0.25])
         for _ in range(rng.choice([0, 1, 3, 6, 9, 14], p=[0.15, 0.15, 0.25, 0.25, 0.13, 0.07])):
             cell = self._cell(first.lab, first)
-            radius_um = cell.radius_um * scale * rng.uniform(0.92, 1.08)
+            # In a thick film cells dry slowly, and stay small.
+            spread = rng.uniform(0.6, 0.9) if rng.random() < 0.3 else rng.uniform(0.92, 1.08)
+            radius_um = max(cell.radius_um * scale * spread, min(cell.radius_um, 3.2))
             at_um = rng.uniform(-3, SCENE_UM + 2, 2)
             if placed and rng.random() < crowding:
                 _, beside_um, other_um = self._pick(placed)

@@ -8,13 +8,14 @@ import numpy as np
 import torch
 from detector import Detector, detector_loss
 from scenes import SCENE_UM, SceneMaker
+from simulated import simulated_scenes
 
 from smearscan.analysis.locating.flat_field import DENSITY_OF_LEVEL
 from smearscan.analysis.locating.votes import CONTRAST_KNEE
 
 SHIPPED_MODEL = Path(__file__).resolve().parents[3] / "analysis" / "locating" / "detector.onnx"
-# Scenes, the share of them with understained nuclei, steps and peak learning rate.
-ROUNDS = ((20_000, 0.0, 25_000, 0.01), (10_000, 0.45, 8000, 0.003))
+# Scenes of real cells, their share with understained nuclei, simulated scenes, steps and peak learning rate.
+ROUNDS = ((20_000, 0.0, 0, 25_000, 0.01), (10_000, 0.45, 0, 8000, 0.003), (8000, 0.25, 1800, 6500, 0.002))
 CELL_SLOTS = 16
 EMPTY_SLOT = (-500, -500, 5, 0)
 PIXELS_PER_BATCH = 12 * SCENE_UM**2
@@ -93,8 +94,9 @@ def main() -> None:
     rng = np.random.default_rng(0)
     maker = SceneMaker(arguments.data, rng)
     model = Detector().to(memory_format=torch.channels_last)
-    for scene_count, understained_share, steps, rate in ROUNDS:
+    for scene_count, understained_share, simulated_count, steps, rate in ROUNDS:
         scenes = [maker.make(understained_share) for _ in range(scene_count)]
+        scenes += simulated_scenes(rng, simulated_count)
         fit(model, rng, *stack_scenes(scenes), steps, rate)
     export(model, arguments.out)
 
