@@ -34,7 +34,7 @@ class CameraProfile(Strict):
     bit_depth: int | None = Field(None, ge=8, le=16)  # if the adapter reports it wrongly
     frames_per_s: float | None = Field(None, gt=0, le=1000)  # when streaming; absent if it cannot stream
     stale_frames: int = Field(0, ge=0, le=10)  # snaps after a move that still show the old place
-    rolling_shutter_ms: float = Field(0, ge=0)
+    rolling_shutter_ms: float = Field(0, ge=-200, le=200)  # top row to bottom; negative if flipped
     # For the opencv driver.
     index: int | Literal["simulated"] = 0
     width_px: int | None = Field(None, ge=64, le=16_384)  # absent: the size that it starts with

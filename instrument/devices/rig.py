@@ -12,7 +12,7 @@ import numpy as np
 from smearscan.analysis.errors import InputError
 from smearscan.analysis.field_quality import FieldQuality
 from smearscan.analysis.images import Image, read_image
-from smearscan.analysis.locating.nuclei import Detection, locate_cells
+from smearscan.analysis.locating.nuclei import LEAST_SCORE, Detection, locate_cells
 from smearscan.analysis.shading import Shading
 from smearscan.instrument.config.calibration import Bench, Calibration
 from smearscan.instrument.config.profile import Profile
@@ -38,6 +38,7 @@ class Shot:
     z_um: float
     optics: Optics
     shading: Shading
+    least_score: float = LEAST_SCORE
 
     @cached_property
     def quality(self) -> FieldQuality:
@@ -45,7 +46,7 @@ class Shot:
 
     @cached_property
     def cells(self) -> list[Detection]:
-        return locate_cells(self.image, self.optics.um_per_px)
+        return locate_cells(self.image, self.optics.um_per_px, self.least_score)
 
     def place_um(self, x_px: float, y_px: float) -> np.ndarray:
         return (self.x_um, self.y_um) + self.optics.offset_um(x_px, y_px)

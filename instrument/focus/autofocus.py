@@ -113,7 +113,7 @@ class Autofocus:
             best = max(best, shot, key=lambda each: each.quality.focus_score)
             return shot.quality.focus_score
 
-        reach_um = self._rig.profile.focus.working_distance_um / 2
+        reach_um = self._rig.profile.focus.working_distance_um * (1.2 if self._rig.surveying else 0.5)
         bounds_um = first.z_um - reach_um, self._rig.motion.ceiling_um(first.x_um, first.y_um)
         scores = {shot.z_um: shot.quality.focus_score for shot in (first, earlier or first)}
         peak = climb(score_at, scores, step_um, bounds_um, FIELD_PROMINENCE, reach_um / 4, FIELD_POWER)

@@ -1,13 +1,14 @@
 """Turning a sighting into a recorded cell, once: centre, focus, capture."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from smearscan.analysis.errors import InputError
 from smearscan.analysis.images import CELL_WINDOW_UM, read_image
 from smearscan.analysis.landmarks import NO_LANDMARK, Landmarks, landmark_at
-from smearscan.analysis.locating.nuclei import Detection
+from smearscan.analysis.locating.nuclei import EXPECTED_CELL_SCORE, Detection
 from smearscan.analysis.record.recorder import RunRecorder
 from smearscan.instrument.devices.rig import Rig, Shot
 from smearscan.instrument.focus.autofocus import Autofocus, CellFocus
@@ -17,8 +18,8 @@ from smearscan.instrument.search.track import Track
 
 SIGHTING_ERROR_UM = 36
 SAME_CELL_UM = 12  # two captures of one cell agree within this, on the worst stage
-SURELY_SAME_CELL_UM = 4
-NEIGHBOUR_UM = 24
+SAME_FRAME_UM = 4
+NEIGHBOUR_UM = 32
 UNSURE_FOCUS_UM = 1.5
 MISSES_BEFORE_CHECK = 3
 MISSES_BETWEEN_CHECKS = 20
@@ -43,35 +44,28 @@ class Visitor:
         return bool((np.hypot(*(self._places_um - (x_um, y_um)).T) < within_um).any())
 
     def visit(self, sighting: Sighting, track: Track) -> None:
-        if self.has_captured(sighting.x_um, sighting.y_um, SURELY_SAME_CELL_UM):
+        if self.has_captured(sighting.x_um, sighting.y_um, SAME_CELL_UM):
             return
-        aim_um = np.array([sighting.x_um, sighting.y_um])
-        if (
-            sighting.stack
-            and (sighting.stack[0].x_um, sighting.stack[0].y_um) == self._rig.motion.position_um[:2]
-        ):
-            stack, reach_um = sighting.stack, 1.0
-        else:
-            stack, reach_um = self._arrive(aim_um), SAME_CELL_UM if sighting.stack else SIGHTING_ERROR_UM
+        aim_um, stack = np.array([sighting.x_um, sighting.y_um]), sighting.stack
+        if not stack or (stack[0].x_um, stack[0].y_um) != self._rig.motion.position_um[:2]:
+            stack = self._arrive(aim_um)
             if self._checked_bearings(stack[0], aim_um):
                 stack = self._arrive(aim_um)
-        # Neighbours are taken from the same frames, where no error of the stage can confuse them.
-        aims_um = [aim_um]
+        # Neighbours are taken together, from the same frames, where no error of the stage can confuse them.
+        aims_um = self._new_places_um(stack[0], aim_um, SIGHTING_ERROR_UM)
         while aims_um:
-            aim_um = aims_um.pop()
-            cell = self._nearest(stack[0], self._new_cells(stack[0]), aim_um, reach_um)
-            if cell and not self._is_whole(cell):
-                aim_um = stack[0].place_um(cell.x_px, cell.y_px)
+            cell = self._nearest(stack[0], self._new_cells(stack[0]), aim_um := aims_um.pop(), SAME_CELL_UM)
+            if not (cell and self._is_whole(cell)) and not self.has_captured(*aim_um, SAME_FRAME_UM):
                 stack = self._arrive(aim_um)
                 cell = self._nearest(stack[0], self._new_cells(stack[0]), aim_um, SAME_CELL_UM)
-            if cell and track.holds(place_um := stack[0].place_um(cell.x_px, cell.y_px)):
-                found_in = stack[0]
-                if self._capture(stack, cell):
-                    others_um = [
-                        found_in.place_um(other.x_px, other.y_px) for other in self._new_cells(found_in)
-                    ]
-                    aims_um += [at_um for at_um in others_um if np.hypot(*(at_um - place_um)) < NEIGHBOUR_UM]
-            reach_um = SAME_CELL_UM
+            shot = stack[0]
+            if (
+                cell
+                and self._is_whole(cell)
+                and track.holds(place_um := shot.place_um(cell.x_px, cell.y_px))
+                and self._capture(stack, cell)
+            ):
+                aims_um += self._new_places_um(shot, place_um, NEIGHBOUR_UM)
 
     def _arrive(self, aim_um: np.ndarray) -> list[Shot]:
         rig, autofocus = self._rig, self._autofocus
@@ -82,7 +76,13 @@ class Visitor:
         rig.motion.start_move(z_um=autofocus.second_cell_height_um(shot, x_um, y_um))  # while we locate
         if autofocus.standard.too_blurred_to_search(shot) and autofocus.focus_field(shot):
             shot = rig.look(z_um=autofocus.first_cell_height_um(x_um, y_um))
+        if not self._nearest(shot, shot.cells, aim_um, SIGHTING_ERROR_UM):
+            shot = replace(shot, least_score=EXPECTED_CELL_SCORE)  # a lost leukocyte biases the count
         return [shot]
+
+    def _new_places_um(self, shot: Shot, around_um: np.ndarray, reach_um: float) -> list[np.ndarray]:
+        places_um = (shot.place_um(cell.x_px, cell.y_px) for cell in self._new_cells(shot))
+        return [place_um for place_um in places_um if np.hypot(*(place_um - around_um)) <= reach_um]
 
     def _new_cells(self, shot: Shot) -> list[Detection]:
         """Each recorded cell claims the one detection nearest to it."""

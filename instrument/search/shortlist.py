@@ -10,7 +10,8 @@ from scipy.spatial import KDTree
 from smearscan.instrument.search.strategy import Search, Sighting
 from smearscan.instrument.search.track import Lane
 
-SAME_SIGHTING_UM = 16  # cells this close are captured in one visit
+# Two sightings of a cell differ most along the glide. Cells this close are captured in one visit anyway.
+SAME_SIGHTING_UM = (10, 26)
 LIKELY_YIELD = 0.9  # leukocytes per visit, until the slide has shown its own
 WEIGHT_OF_LIKELY_YIELD = 40
 MOST_PER_ROUND = 140
@@ -34,9 +35,11 @@ class Shortlist:
 
     def add(self, places_um: np.ndarray) -> None:
         known_um = np.vstack([self.waiting_um, *self._visited_um[-2 * MOST_PER_ROUND :]])
-        places_um = places_um[self._search.track.holds(places_um, slack_um=SAME_SIGHTING_UM)]
+        places_um = places_um[self._search.track.holds(places_um, slack_um=max(SAME_SIGHTING_UM))]
         repeated = np.zeros(len(known_um) + len(places_um), bool)
-        for earlier, later in sorted(KDTree(np.vstack([known_um, places_um])).query_pairs(SAME_SIGHTING_UM)):
+        for earlier, later in sorted(
+            KDTree(np.vstack([known_um, places_um]) / SAME_SIGHTING_UM).query_pairs(1)
+        ):
             repeated[later] |= not repeated[earlier]
         self.waiting_um = np.vstack([self.waiting_um, places_um[~repeated[len(known_um) :]]])
 
