@@ -37,7 +37,7 @@ export async function signDialog(run) {
   const content = [
     view.status !== "complete" && banner("bad", `Only ${counted(view)} cells were counted. It stays marked as incomplete.`),
     table({ class: "list" }, [`${view.counted} cells counted`, "n", "Per 100"], view.classes.filter((row) => row.count)
-      .map((row) => h("tr", {}, [row.heading, row.count, row.percent].map((text) => h("td", {}, text))))),
+      .map((row) => h("tr", {}, [row.heading + (row.in_count ? "" : " (outside the count)"), row.count, row.percent].map((text) => h("td", {}, text))))),
     view.flags.length > 0 && banner("warn", view.flags.join(" ")), field("Comment (optional)", comment),
   ];
   return changeDialog(run, `Sign ${view.sample || run.name}`, content, "Sign", "sign", () => ({ comment: comment.value }));

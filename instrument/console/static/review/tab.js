@@ -38,9 +38,7 @@ export function reviewTab(root, signal, run) {
   }
 
   async function report(change, done) {
-    lastDone = "Not saved";
-    await change;
-    lastDone = `✓ Saved: ${done}`;
+    lastDone = await change.then(() => `✓ Saved: ${done}`, (error) => (toast(error.message), "× Not saved"));
     drawBar();
   }
 

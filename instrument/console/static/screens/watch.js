@@ -14,7 +14,8 @@ export function watchTab(root, signal, run) {
   const isOurs = () => microscope.status.active && microscope.status.kind === "scan" && microscope.status.run === run.name;
   const camera = h("section", { class: "card camera" }, cameraView(signal, isOurs, 500, 640));
   const [progress, words] = [h("progress", { "aria-label": "Cells counted" }), h("div", { class: "row" })];
-  const [slide, map, newest] = [slideDrawing(), h("div"), h("div", { class: "tiles" })];
+  const map = h("div", {}, h("p", { class: "soft empty" }, "No track yet: it appears once the search has begun."));
+  const [slide, newest] = [slideDrawing(), h("div", { class: "tiles" })];
   let shown = 0, mapped = -Infinity;
 
   function drawProgress() {
@@ -34,7 +35,8 @@ export function watchTab(root, signal, run) {
     fill(slide, slideOutline(), run.view.searched_mm && slideBox("area", run.view.searched_mm));
     if (run.view.status === "running" && performance.now() - mapped < MAP_EVERY_MS) return;
     mapped = performance.now();
-    map.innerHTML = (await get(`${run.path}/map`)).html; // the report's own drawing, which holds no typed text
+    const { html } = await get(`${run.path}/map`);
+    if (html.trim()) map.innerHTML = html; // the report's own drawing, which holds no typed text
   }
 
   fill(root, h("div", { class: "watch" }, differentialPanel(signal, run),
