@@ -21,6 +21,7 @@ LEAST_CONTRAST = 0.012  # noise and the unevenness of bare glass stay below this
 LEAST_STAIN = 0.005
 EDGES_OVER_NOISE = math.log(4)
 PILED_DENSITY_RATIO = 1.6
+PILED_REDNESS_RATIO = 0.75
 
 # Real monolayers cover 35 to 60% of a field, with up to a tenth of that piled.
 LEAST_COVERAGE = 0.13
@@ -121,17 +122,23 @@ class FieldQuality:
 
     @cached_property
     def _cover(self) -> tuple[float, float]:
-        smooth = cv2.GaussianBlur(
-            _middle(self._whole_density, 1.5 * WORKING_SIDE_PX), (0, 0), max(0.5 / self._um_per_px, 0.3)
-        )
-        density = np.sort(smooth[::2, ::2].ravel())
-        density -= density[len(density) // 25]
+        side_px, blur_px = 1.5 * WORKING_SIDE_PX, max(0.5 / self._um_per_px, 0.3)
+        density = cv2.GaussianBlur(_middle(self._whole_density, side_px), (0, 0), blur_px)[::2, ::2].ravel()
+        ranked = np.sort(density)
+        glass = ranked[len(ranked) // 25]
+        density, ranked = density - glass, ranked - glass
         # One layer's density and the threshold between it and glass depend on each other.
-        one_layer = density[int(0.97 * len(density))] / 1.5
+        one_layer = ranked[int(0.97 * len(ranked))] / 1.5
         for _ in range(4):
-            under_cells = density[np.searchsorted(density, 0.45 * one_layer) :]
+            under_cells = ranked[np.searchsorted(ranked, 0.45 * one_layer) :]
             one_layer = under_cells[int(0.45 * len(under_cells))]
-        piled = len(density) - np.searchsorted(density, PILED_DENSITY_RATIO * one_layer)
+        # A nucleus is as dense as a pile, but not as red for its density.
+        colours = _middle(self._reduced, side_px)[::2, ::2].reshape(-1, 3) + np.float32(2)
+        redness = np.log(colours[:, 0] / colours[:, 1])
+        redness -= redness[density <= 0.2 * one_layer].mean()
+        single = np.abs(density - one_layer) <= 0.3 * one_layer
+        as_red = redness * density[single].sum() > PILED_REDNESS_RATIO * redness[single].sum() * density
+        piled = np.count_nonzero((density > PILED_DENSITY_RATIO * one_layer) & as_red)
         return len(under_cells) / len(density), float(piled / len(under_cells))
 
 

@@ -15,6 +15,7 @@ from smearscan.instrument.errors import RunShort
 
 STEP_UM = 3000
 FINEST_STEP_UM = 1600
+SPARSE_COVERAGE = 0.34
 PLAINLY_WORSE_AMOUNT = 0.15
 
 
@@ -32,7 +33,9 @@ class Probe:
 
     @property
     def too_thick(self) -> bool:
-        return not self.too_thin and (self.piled >= IDEAL_MOST_PILED or self.coverage >= MOST_COVERAGE)
+        # Where cells are this sparse, what looks piled is debris or rouleaux, and thinner film is no better.
+        most_piled = IDEAL_MOST_PILED * (2 if self.coverage < SPARSE_COVERAGE else 1)
+        return not self.too_thin and (self.piled >= most_piled or self.coverage >= MOST_COVERAGE)
 
     @property
     def is_ideal(self) -> bool:
