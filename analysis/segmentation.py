@@ -3,18 +3,18 @@
 import cv2
 import numpy as np
 
-from smearscan.analysis.features.cell_colours import cell_evidence
+from smearscan.analysis.features.cell_colours import cell_evidence, fitted_to_evidence
 from smearscan.analysis.features.nucleus import refined_nucleus
 from smearscan.analysis.features.patch import Patch, to_px
-from smearscan.analysis.features.regions import centre_px, inside, nucleus_threshold
+from smearscan.analysis.features.regions import centre_px, inside, nucleus_threshold, opened, parts_touching
 from smearscan.analysis.images import Image
 
 FAINTEST_NUCLEUS = 0.15
-RAYS = 48
+RAYS = 40
 LARGEST_RADIUS_UM = 13.0
 # What a step of the outline between two rays costs, in pixels of evidence, by its length.
 STEPS_PX = np.arange(-4, 5)
-STEP_COSTS = (0.35 * STEPS_PX**2).astype(np.float32)
+STEP_COSTS = (0.25 * STEPS_PX**2).astype(np.float32)
 
 
 def segment_cell(cell: Image, um_per_px: float) -> np.ndarray:
@@ -28,8 +28,9 @@ def cell_and_nucleus(patch: Patch) -> tuple[np.ndarray, np.ndarray]:
     nucleus = refined_nucleus(patch, purple > max(FAINTEST_NUCLEUS, nucleus_threshold(purple)))
     if not nucleus.any():
         return nucleus, nucleus
-    cell = _best_outline(cell_evidence(patch, nucleus), centre_px(nucleus)) | nucleus
-    return cell, nucleus
+    rough = opened(cv2.blur(cell_evidence(patch, nucleus), (5, 5)) > 0, 0.8)
+    evidence = cell_evidence(patch, nucleus, parts_touching(rough | nucleus, nucleus))
+    return fitted_to_evidence(_best_outline(evidence, centre_px(nucleus)), evidence) | nucleus, nucleus
 
 
 def purpleness(patch: Patch) -> np.ndarray:

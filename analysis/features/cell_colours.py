@@ -1,25 +1,30 @@
 """Which pixels have the colours of the cell, judged against the red cells and glass of the same image."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
 from smearscan.analysis.features.patch import Patch, to_px
 from smearscan.analysis.features.regions import (
     centre_px,
+    closed,
     dilated,
     disc,
     distance_um,
+    eroded,
     holes_filled,
     opened,
     parts_touching,
 )
 
-GLASS_ABSORBS = 0.06
+GLASS_ABSORBS = 0.08
 PALE_RIM_ABSORBS = 0.2  # a thin rim of cytoplasm is not the halo of the dark nucleus beside it
 WIDEST_CELL_UM = 24.0
 COLOUR_BINS = (12, 40, 40)
 
 
+@lru_cache(maxsize=1)
 def stained_pixels(patch: Patch) -> np.ndarray:
     """All but the glass. Blur spreads every edge, so an edge is put halfway up its slope."""
     absorbed = 1 - patch.smooth[..., 1]
@@ -42,19 +47,42 @@ def cell_evidence(patch: Patch, nucleus: np.ndarray, cell: np.ndarray | None = N
     apart |= cv2.circle(
         np.ones(nucleus.shape, np.uint8), (x, y), round(to_px(WIDEST_CELL_UM / 2)), 0, -1
     ).view(bool)
+    missed = np.zeros_like(nucleus)
     if cell is None:
         near, far = (away_um > 0.4) & (away_um < 1.8), apart | (away_um > 6.5)
     else:
+        missed = _missed_crescents(stained, cell)
+        cell = cell | missed
         near, far = cell & (away_um > 0.4), ~cell & (apart | (distance_um(cell) > 2.5))
     bins = _colour_bins(patch)
-    near_share, far_share = _shares(bins[near & stained], 300), _shares(bins[far & stained], 2000)
+    near_share = _shares(bins[near & stained], fewest=1000, strength_blur=0.6)
+    # Red cells keep their hue where they are thicker or thinner.
+    far_share = _shares(bins[far & stained], fewest=2000, strength_blur=1.2)
     # A colour seen in neither sample is more likely the cell's: red cells are all alike.
     by_colour = (near_share - 2 * far_share + 1e-5) / (near_share + 2 * far_share + 1e-5)
     evidence = np.where(stained, by_colour[bins], np.float32(-1))
-    evidence[nucleus] = 1
+    evidence[nucleus | missed] = 1
     return evidence
 
 
+def _missed_crescents(stained: np.ndarray, cell: np.ndarray) -> np.ndarray:
+    """Pink cytoplasm can have a red cell's very colour. But it hugs the cell, and a red cell stands off."""
+    left_over = opened(stained & ~cell, 0.2)
+    count, parts = cv2.connectedComponents(left_over.view(np.uint8), connectivity=4)
+    pixels = np.bincount(parts[left_over], minlength=count)
+    hugging = np.bincount(parts[left_over & (distance_um(cell) < 1.5)], minlength=count)
+    return (hugging > 0.6 * pixels)[parts]
+
+
+def fitted_to_evidence(cell: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """A smooth outline cuts off points and bridges bays. Near it, each pixel is left to its own evidence."""
+    lean = np.where(cell, np.float32(0.25), np.float32(-0.25))
+    core = eroded(cell, 1.0)
+    fitted = core | dilated(cell, 0.8) & (cv2.GaussianBlur(evidence, (0, 0), 0.9) + lean > 0)
+    return holes_filled(closed(opened(fitted, 0.4), 0.6))
+
+
+@lru_cache(maxsize=1)
 def _colour_bins(patch: Patch) -> np.ndarray:
     red, green, blue = cv2.split(patch.density)
     strength = np.maximum(green, 0)
@@ -69,8 +97,8 @@ def _colour_bins(patch: Patch) -> np.ndarray:
     return bins
 
 
-def _shares(bins: np.ndarray, fewest: int) -> np.ndarray:
+def _shares(bins: np.ndarray, fewest: int, strength_blur: float) -> np.ndarray:
     counts = np.bincount(bins, minlength=np.prod(COLOUR_BINS)).astype(np.float32)
     counts = cv2.GaussianBlur(counts.reshape(-1, COLOUR_BINS[2]), (5, 5), 0.8)
-    counts = cv2.GaussianBlur(counts.reshape(COLOUR_BINS[0], -1), (1, 3), 0.6)
+    counts = cv2.GaussianBlur(counts.reshape(COLOUR_BINS[0], -1), (1, 5), strength_blur)
     return counts.ravel() / max(len(bins), fewest)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,6 +24,7 @@ NAME_OUTSIDER = 0.9
 FEWEST_FOR_SLIDE_FLAG = 10
 STRANGE_SLIDE_SHARE = 0.3
 
+UNFAMILIAR = "unfamiliar stain"
 NO_CELL = "no nucleated cell found"
 FITS_NONE = "fits none of the five types"
 NOT_A_LEUKOCYTE = "may not be a leukocyte"
@@ -67,7 +69,11 @@ class FeatureMethod(Method):
         return patch.image_mask(*self.regions(patch))
 
     def recognise(self, cells: Sequence[Image], um_per_px: float) -> list[Recognition]:
-        return [self.recognition(self.describe(Patch.of(cell, um_per_px))) for cell in cells]
+        found = [self.recognition(self.describe(Patch.of(cell, um_per_px))) for cell in cells]
+        if not self.slide_flags():
+            return found
+        # Where many cells are strange, the rest are no safer for looking usual.
+        return [replace(each, review_reasons=each.review_reasons or (UNFAMILIAR,)) for each in found]
 
     def recognition(self, features: Features | None) -> Recognition:
         if (

@@ -12,6 +12,8 @@ from smearscan.analysis.methods.base import MASK_CYTOPLASM, MASK_NUCLEUS
 UM_PER_PX = 0.2
 WINDOW_UM = 30.0
 WHITE = 240  # clear glass, with room above it for noise
+PALE_ABSORBS = 0.35
+FAINT_EDGE = 0.04
 SMALLEST_SIDE_PX = 16
 CLEAR_GLASS_PERCENTILE = 92
 
@@ -20,14 +22,14 @@ def to_px(length_um: float) -> float:
     return length_um / UM_PER_PX
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Patch:
-    """`rgb` is at UM_PER_PX, and shows the rows and columns `window` of an image of `image_shape`."""
+    """`rgb` is at UM_PER_PX, and shows the rows and columns `window` of `image`."""
 
     rgb: Image
     glass: np.ndarray  # the colour of clear glass in the original
     window: tuple[slice, slice]
-    image_shape: tuple[int, ...]
+    image: Image
 
     @classmethod
     def of(cls, cell: Image, um_per_px: float) -> "Patch":
@@ -37,7 +39,7 @@ class Patch:
         interpolation = cv2.INTER_AREA if um_per_px < UM_PER_PX else cv2.INTER_CUBIC
         scaled = cv2.resize(middle, size, interpolation=interpolation)
         glass = _glass_colour(scaled)
-        return cls(cv2.transform(scaled, np.diag(WHITE / glass)), glass, (rows, columns), cell.shape[:2])
+        return cls(cv2.transform(scaled, np.diag(WHITE / glass)), glass, (rows, columns), cell)
 
     @cached_property
     def grey(self) -> np.ndarray:
@@ -54,13 +56,34 @@ class Patch:
         return -np.log(self.smooth)
 
     def image_mask(self, cell: np.ndarray, nucleus: np.ndarray) -> np.ndarray:
-        """Two regions of the patch as one mask of the original image."""
-        mask = np.zeros(self.image_shape, np.uint8)
+        """Two regions of the patch as one mask of the original image, drawn to its finer edges."""
+        mask = np.zeros(self.image.shape[:2], np.uint8)
         middle = mask[self.window]
-        for region, value in ((cell, MASK_CYTOPLASM), (nucleus, MASK_NUCLEUS)):
-            rounded = cv2.GaussianBlur(region.astype(np.uint8) * 255, (3, 3), 0.7)
-            middle[cv2.resize(rounded, middle.shape[::-1]) > 127] = value
+        absorbed = 1 - self.image[self.window][..., 1] / np.float32(self.glass[1])
+        # The cell's edge is sought among pale tones, or a nucleus just inside would draw it in.
+        middle[_enlarged(cell, np.minimum(absorbed, PALE_ABSORBS))] = MASK_CYTOPLASM
+        middle[_enlarged(nucleus, absorbed)] = MASK_NUCLEUS
         return mask
+
+
+def _enlarged(region: np.ndarray, guide: np.ndarray) -> np.ndarray:
+    """A guided filter (He, Sun and Tang 2010): near the outline, the region follows the guide's edges."""
+    rounded = cv2.GaussianBlur(region.astype(np.float32), (3, 3), 0.7)
+    share = cv2.resize(rounded, guide.shape[::-1])
+    side_px = 2 * round(1.5 * len(guide) / len(region)) + 1
+    x, y, width, height = cv2.boundingRect((share > 0).view(np.uint8))
+    box = np.s_[max(0, y - side_px) : y + height + side_px, max(0, x - side_px) : x + width + side_px]
+    enlarged = np.zeros(guide.shape, bool)
+    share, guide = share[box], guide[box]
+
+    def mean(plane: np.ndarray) -> np.ndarray:
+        return cv2.blur(plane, (side_px, side_px))
+
+    guide_mean, share_mean = mean(guide), mean(share)
+    variance = mean(guide * guide) - guide_mean**2
+    slope = np.maximum(mean(guide * share) - guide_mean * share_mean, 0) / (variance + FAINT_EDGE**2)
+    enlarged[box] = mean(slope) * guide + mean(share_mean - slope * guide_mean) > 0.5
+    return enlarged
 
 
 def _middle(side_px: int, wanted_px: int) -> slice:

@@ -39,11 +39,11 @@ class Cell:
 def _restained(image: Image, random: np.random.Generator) -> Image:
     """As if from another lab: the stain's strength and hue, the focus and the pixel size all differ."""
     light = (image + np.float32(1)) / (Patch.of(image, UM_PER_PX).glass + 1).astype(np.float32)
-    mix = np.exp(random.uniform(-0.6, 0.25)) * (np.eye(3) + random.normal(0, 0.06, (3, 3)))
-    light = cv2.GaussianBlur(
-        cv2.exp(cv2.transform(cv2.log(light), mix)), (0, 0), random.triangular(0.3, 0.8, 3)
-    )
-    light += 0.008 * random.standard_normal(light.shape, np.float32)
+    mix = np.exp(random.uniform(-0.6, 0.4)) * (np.eye(3) + random.normal(0, 0.07, (3, 3)))
+    light = cv2.exp(cv2.transform(cv2.log(light), mix))
+    blurred = cv2.GaussianBlur(light, (0, 0), random.triangular(0.3, 0.8, 3))
+    light = blurred if random.random() < 0.5 else light + random.uniform(0, 1.5) * (light - blurred)
+    light += random.uniform(0, 0.02) * random.standard_normal(light.shape, np.float32)
     zoom = np.exp(random.uniform(-0.12, 0.15))
     return cv2.resize((light * 225).clip(0, 255).astype(np.uint8), None, None, zoom, zoom)
 

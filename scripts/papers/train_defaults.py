@@ -15,7 +15,7 @@ from smearscan.analysis.methods.ict import recogniser as ict
 from smearscan.analysis.methods.ict import training as ict_training
 
 LABS = ("pbc", "raabin", "jhu")
-RESTAINED_EVERY = 4
+RESTAINED_EVERY = 2
 
 
 def real_cells(data: Path) -> list[Cell]:
@@ -24,7 +24,7 @@ def real_cells(data: Path) -> list[Cell]:
     cells += cells_in(pbc, ("immature_granulocyte", "nrbc", "platelet"), 300)
     # Few of the five types: this lab's labels are noisy.
     cells += cells_in(jhu, FIVE_TYPES, 150) + cells_in(jhu, ("blast", "smudge", "platelet"), 350)
-    return cells + [Cell(cell.path, restained=True) for cell in cells[::RESTAINED_EVERY]]
+    return cells
 
 
 def main() -> None:
@@ -32,9 +32,11 @@ def main() -> None:
     parser.add_argument("drawn", type=Path, help="from scripts/training/export_drawn_cells.py --per-label 96")
     arguments = parser.parse_args()
     real, drawn = real_cells(arguments.data), cells_in(arguments.drawn)
+    restained = [Cell(cell.path, restained=True) for cell in real[::RESTAINED_EVERY]]
 
     def table(describer: Describer) -> Table:
-        return Table.of(describer(real) + describer(drawn), labels_of(real + drawn))
+        described = describer(real) + describer(restained) + describer(drawn)
+        return Table.of(described, labels_of(real + restained + drawn))
 
     finder = finder_for([arguments.data / "cells" / lab / "train" for lab in LABS], paper=False)
     describer = Describer(

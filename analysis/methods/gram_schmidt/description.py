@@ -10,10 +10,10 @@ from smearscan.analysis.features.cooccurrence import cooccurrence_features
 from smearscan.analysis.features.geometry import Shape, count_lobes, shape_of
 from smearscan.analysis.features.lbp import lbp_features
 from smearscan.analysis.features.patch import UM_PER_PX, Patch
-from smearscan.analysis.features.regions import inside, interior
+from smearscan.analysis.features.regions import interior
 from smearscan.analysis.features.table import Features, is_extra, prefixed
 from smearscan.analysis.methods.gram_schmidt.nucleus import NucleusFinder
-from smearscan.analysis.methods.gram_schmidt.snake import cell_contour
+from smearscan.analysis.methods.gram_schmidt.snake import cell_region
 
 Texture = Literal["lbp", "cooccurrence", "both"]
 
@@ -24,7 +24,7 @@ def find_regions(patch: Patch, finder: NucleusFinder) -> tuple[np.ndarray, np.nd
     nucleus = finder.nucleus(patch)
     if not nucleus.any():
         return nucleus, nucleus
-    return inside(cell_contour(patch, nucleus, finder.paper), nucleus.shape) | nucleus, nucleus
+    return cell_region(patch, nucleus, finder.paper), nucleus
 
 
 def describe(patch: Patch, finder: NucleusFinder, texture: Texture = "both") -> Features | None:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from scipy.linalg import circulant
 
-from smearscan.analysis.features.cell_colours import cell_evidence
+from smearscan.analysis.features.cell_colours import cell_evidence, fitted_to_evidence
 from smearscan.analysis.features.colour import saturation
 from smearscan.analysis.features.patch import Patch, to_px
 from smearscan.analysis.features.regions import centre_px, disc, inside, outlines
@@ -19,6 +19,7 @@ ELASTICITY = 2.0  # the paper's four parameters, in its order
 STIFFNESS = 5.0
 VISCOSITY = 0.7
 IMAGE_WEIGHT = 0.4
+PAPER_EDGE_GAIN = 20.0  # not published; with edges alone, weaker ones let the snake collapse
 PRESSURE = 1.8
 TENSION = 0.45  # the inward pull of the snake's own elasticity around a typical cell, which pressure offsets
 STILL_ITERATIONS = 4
@@ -47,29 +48,31 @@ def saturation_plane(patch: Patch) -> np.ndarray:
     return cv2.GaussianBlur(saturation(equalised), (0, 0), to_px(SMOOTHING_UM))
 
 
-def cell_contour(patch: Patch, nucleus: np.ndarray, paper: bool) -> np.ndarray:
+def cell_region(patch: Patch, nucleus: np.ndarray, paper: bool) -> np.ndarray:
     """The paper's snake feels only edges. Ours is also pushed out over the cell's colours, and no others."""
     contour, plane = initial_contour(nucleus), saturation_plane(patch)
     if paper:
-        return run_snake(contour, plane, np.zeros_like(plane))
+        return (
+            inside(run_snake(contour, plane, np.zeros_like(plane), PAPER_EDGE_GAIN), nucleus.shape) | nucleus
+        )
     cell = None
     for _ in range(2):  # the first outline tells the second more of the cell's colours
         evidence = cell_evidence(patch, nucleus, cell)
         # Vacuoles and the gaps between granules would hold the snake back.
-        evidence = cv2.morphologyEx(evidence, cv2.MORPH_CLOSE, disc(0.4))
-        contour = run_snake(
-            contour, plane, PRESSURE * cv2.GaussianBlur(evidence, (0, 0), to_px(0.25)) + TENSION
-        )
-        cell = inside(contour, nucleus.shape) | nucleus
-    return contour
+        solid = cv2.GaussianBlur(cv2.morphologyEx(evidence, cv2.MORPH_CLOSE, disc(0.4)), (0, 0), to_px(0.25))
+        contour = run_snake(contour, plane, PRESSURE * solid + TENSION)
+        cell = fitted_to_evidence(inside(contour, nucleus.shape), evidence) | nucleus
+    return cell | nucleus
 
 
-def run_snake(contour: np.ndarray, plane: np.ndarray, pressure: np.ndarray) -> np.ndarray:
+def run_snake(
+    contour: np.ndarray, plane: np.ndarray, pressure: np.ndarray, edge_gain: float = 1.0
+) -> np.ndarray:
     """Kass's semi-implicit steps towards the edges of `plane`, until no point changes pixel."""
     edges = np.hypot(*np.gradient(plane))
     pull_y, pull_x = np.gradient(edges)
     strongest = max(float(np.hypot(pull_x, pull_y).max()), 1e-6)
-    pull = np.dstack([pull_x, pull_y]) * (IMAGE_WEIGHT / strongest)
+    pull = np.dstack([pull_x, pull_y]) * (edge_gain * IMAGE_WEIGHT / strongest)
     field = np.dstack([pull, pressure]).astype(np.float32)
     after, before = np.roll(np.arange(POINTS), -1), np.roll(np.arange(POINTS), 1)
     limits = np.array(plane.shape[::-1]) - 1

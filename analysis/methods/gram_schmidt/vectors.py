@@ -7,7 +7,7 @@ from typing import Annotated
 
 import numpy as np
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 from scipy.cluster.vq import kmeans
 
 from smearscan.analysis.errors import InputError
@@ -32,6 +32,11 @@ class ColourSet(BaseModel):
 
     nucleus: Colour
     others: tuple[Colour, Colour]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_in_any_case(cls, given: object) -> object:
+        return {key.lower(): value for key, value in given.items()} if isinstance(given, dict) else given
 
 
 def find_colours(patches: Sequence[Patch], paper: bool) -> np.ndarray:
@@ -78,7 +83,7 @@ def read_colours(path: Path, glass: np.ndarray) -> np.ndarray:
         if path.stat().st_size > LARGEST_FILE_BYTES:
             raise InputError(f"{path}: too large for a file of vectors. {mend}")
         # Every scalar is read as text, so that 045 is not taken for an octal number.
-        listed = yaml.load(path.read_bytes().lower(), yaml.BaseLoader)
+        listed = yaml.load(path.read_bytes(), yaml.BaseLoader)
         sets = TypeAdapter(Annotated[list[ColourSet], Field(min_length=3, max_length=3)]).validate_python(
             listed
         )

@@ -1,5 +1,6 @@
 """The cell by its hue and shape, and its nucleus by saturation."""
 
+import cv2
 import numpy as np
 
 from smearscan.analysis.features.cell_colours import cell_evidence, stained_pixels
@@ -10,6 +11,7 @@ from smearscan.analysis.features.regions import (
     central_nucleus,
     closed,
     distance_um,
+    eroded,
     holes_filled,
     nucleus_threshold,
     opened,
@@ -32,10 +34,7 @@ def cell_and_nucleus(patch: Patch, paper: bool) -> tuple[np.ndarray, np.ndarray]
     if paper:
         nucleus = central_nucleus(saturated > PAPER_NUCLEUS_SATURATION)
     else:
-        # Flattened at the top, or the threshold would fall between dark and pale chromatin.
-        flattened = np.tanh(saturated / max(float(np.percentile(saturated[::2, ::2], 97)), 0.25))
-        stained = (flattened > nucleus_threshold(flattened)) & (saturated > FAINTEST_NUCLEUS_SATURATION)
-        nucleus = refined_nucleus(patch, closed(opened(stained, 0.2), 0.2))
+        nucleus = refined_nucleus(patch, closed(opened(_most_saturated(saturated), 0.2), 0.2))
     if not nucleus.any():
         return nucleus, nucleus
     candidate = bluer_than_red_cells(patch)
@@ -43,8 +42,25 @@ def cell_and_nucleus(patch: Patch, paper: bool) -> tuple[np.ndarray, np.ndarray]
         # Hue alone loses pink cytoplasm, and takes in red cells where the stain is blue.
         evidence = cell_evidence(patch, nucleus)
         first = shape_filtered(evidence > np.where(candidate, -0.3, 0.3), nucleus)
-        candidate = cell_evidence(patch, nucleus, first) > np.where(candidate, -0.1, 0.1)
+        candidate = cv2.blur(cell_evidence(patch, nucleus, first), (3, 3)) > np.where(candidate, -0.1, 0.1)
     return shape_filtered(candidate, nucleus), nucleus
+
+
+def _most_saturated(saturated: np.ndarray) -> np.ndarray:
+    # Flattened at the top, or the threshold would fall between dark and pale chromatin.
+    flattened = np.tanh(saturated / max(float(np.percentile(saturated[::2, ::2], 97)), 0.25))
+    stained = (flattened > nucleus_threshold(flattened)) & (saturated > FAINTEST_NUCLEUS_SATURATION)
+    # A vivid eosinophil can pass whole, and then shows as two distinct levels.
+    values = saturated[eroded(stained, 0.4)]
+    split = otsu_threshold(values)
+    lower, upper = values[values <= split], values[values > split]
+    if (
+        upper.size
+        and upper.size > 0.15 * lower.size
+        and upper.mean() - lower.mean() > 3 * (lower.std() + upper.std())
+    ):
+        return saturated > split if lower.mean() < 0.65 * upper.mean() else stained
+    return stained
 
 
 def bluer_than_red_cells(patch: Patch) -> np.ndarray:
