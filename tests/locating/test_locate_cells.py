@@ -77,7 +77,8 @@ def test_cells_on_the_seams_of_a_large_image_are_found_once(film):
 @pytest.mark.parametrize("conditions", [{}, {"stain": 2.2}, {"blur_um": 1.6}, {"lamp": (3, 3, 3)}])
 @pytest.mark.parametrize("red_cells", [True, False])
 def test_platelets_and_dirt_are_no_cells(film, red_cells, conditions):
-    empty = film(red_cells=red_cells).disc(30, 30, 1.4, (0.6, 0.9, 0.45)).disc(100, 60, 4.5, (2, 2, 2))
+    dirt = (2 / conditions.get("stain", 1),) * 3  # as dark under any stain
+    empty = film(red_cells=red_cells).disc(30, 30, 1.4, (0.6, 0.9, 0.45)).disc(100, 60, 4.5, dirt)
     assert locate_cells(empty.photograph(**conditions), 0.2) == []
 
 
