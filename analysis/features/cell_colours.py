@@ -14,6 +14,7 @@ from smearscan.analysis.features.regions import (
     distance_um,
     eroded,
     holes_filled,
+    numbered_parts,
     opened,
     parts_touching,
 )
@@ -68,7 +69,7 @@ def cell_evidence(patch: Patch, nucleus: np.ndarray, cell: np.ndarray | None = N
 def _missed_crescents(stained: np.ndarray, cell: np.ndarray) -> np.ndarray:
     """Pink cytoplasm can have a red cell's very colour. But it hugs the cell, and a red cell stands off."""
     left_over = opened(stained & ~cell, 0.2)
-    count, parts = cv2.connectedComponents(left_over.view(np.uint8), connectivity=4)
+    count, parts = numbered_parts(left_over, connectivity=4)
     pixels = np.bincount(parts[left_over], minlength=count)
     hugging = np.bincount(parts[left_over & (distance_um(cell) < 1.5)], minlength=count)
     return (hugging > 0.6 * pixels)[parts]
@@ -98,7 +99,7 @@ def _colour_bins(patch: Patch) -> np.ndarray:
 
 
 def _shares(bins: np.ndarray, fewest: int, strength_blur: float) -> np.ndarray:
-    counts = np.bincount(bins, minlength=np.prod(COLOUR_BINS)).astype(np.float32)
+    counts: np.ndarray = np.bincount(bins, minlength=np.prod(COLOUR_BINS)).astype(np.float32)
     counts = cv2.GaussianBlur(counts.reshape(-1, COLOUR_BINS[2]), (5, 5), 0.8)
     counts = cv2.GaussianBlur(counts.reshape(COLOUR_BINS[0], -1), (1, 5), strength_blur)
     return counts.ravel() / max(len(bins), fewest)

@@ -38,8 +38,8 @@ def local_patterns(grey: np.ndarray, region: np.ndarray, radius_px: int) -> Patt
 
 def lbp_features(grey: np.ndarray, region: np.ndarray) -> dict[str, float]:
     """The three means at each radius, then (as `extra`) the shares of spots, edges and irregular patterns."""
-    features = {}
-    pixels = max(1, np.count_nonzero(region))
+    features: dict[str, float] = {}
+    pixels = max(1, int(region.sum()))
     for radius_px in RADII_PX:
         patterns = local_patterns(grey, region, radius_px)
         shares = np.bincount(patterns.riu2, minlength=NOT_UNIFORM + 1) / pixels

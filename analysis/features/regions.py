@@ -95,8 +95,13 @@ def holes_filled(region: np.ndarray, largest_um2: float = np.inf) -> np.ndarray:
     return filled.view(bool)
 
 
+def numbered_parts(region: np.ndarray, connectivity: int = 8) -> tuple[int, np.ndarray]:
+    """How many numbers are used, and each pixel's; 0 is outside the region."""
+    return cv2.connectedComponents(region.view(np.uint8), connectivity=connectivity)
+
+
 def parts_touching(region: np.ndarray, seed: np.ndarray) -> np.ndarray:
-    count, parts = cv2.connectedComponents(region.view(np.uint8))
+    count, parts = numbered_parts(region)
     return (np.bincount(parts[seed & region], minlength=count) > 0)[parts]
 
 

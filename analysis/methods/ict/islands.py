@@ -60,7 +60,7 @@ def mean_shift_modes(
         cv2.sepFilter2D(weights, -1, *pair)
         for pair in ((kernel * offsets, kernel), (kernel, kernel * offsets))
     ]
-    shifts = cv2.merge([moment / density for moment in moments])
+    shifts = cv2.merge([cv2.divide(moment, density) for moment in moments])
     neighbours = np.ones((3, 3), np.uint8)
     is_peak = (density >= cv2.dilate(density, neighbours)) & (density > cv2.erode(density, neighbours) + 0.01)
     points = np.argwhere(is_peak & region)[None, :, ::-1].astype(np.float32)
