@@ -15,6 +15,8 @@ from smearscan.instrument.errors import RunShort
 
 STEP_UM = 3000
 FINEST_STEP_UM = 1600
+FEATHERING_COVERAGE = 0.255
+BEST_COVERAGE = 0.31
 SPARSE_COVERAGE = 0.34
 PLAINLY_WORSE_AMOUNT = 0.15
 
@@ -48,9 +50,14 @@ def choose_monolayer(first: Probe, probe: Callable[[float], Probe], thinner_towa
     while True:
         ordered = sorted(probes, key=lambda each: each.x_um)
         for left, right in pairwise(ordered):
-            if left.is_ideal and right.is_ideal:
-                # Coming from outside, the later one is the further in.
-                return probes[-1].x_um if len(probes) > 2 else (left.x_um + right.x_um) / 2
+            if (
+                left.is_ideal
+                and right.is_ideal
+                and (left.coverage + right.coverage) / 2 > FEATHERING_COVERAGE
+            ):
+                if len(probes) > 2:  # coming from outside, the later one is the further in
+                    return probes[-1].x_um
+                return min(left, right, key=lambda each: abs(each.coverage - BEST_COVERAGE)).x_um
         if (x_um := _next_x_um(ordered, thinner_toward)) is None:
             return _best_of(probes)
         probes.append(probe(x_um))
@@ -61,14 +68,14 @@ def _next_x_um(ordered: list[Probe], thinner_toward: int) -> float | None:
         steps_over = (left.too_thin and right.too_thick) or (left.too_thick and right.too_thin)
         if steps_over and right.x_um - left.x_um > FINEST_STEP_UM:
             return (left.x_um + right.x_um) / 2
-    wants_thinner = 1 if any(not each.too_thin for each in ordered) else -1
+    wants_thinner = 1 if any(each.coverage > BEST_COVERAGE for each in ordered) else -1
     ends = [(ordered[-1], 1), (ordered[0], -1)][:: thinner_toward * wants_thinner]
     # Keep to the likely way unless the film is plainly worse at that end.
     if (ends[0][0].amount - ends[1][0].amount) * wants_thinner > PLAINLY_WORSE_AMOUNT:
         ends.reverse()
     has_ideal = any(each.is_ideal for each in ordered)
     for end, side in sorted(ends, key=lambda way: not way[0].is_ideal):
-        past_the_feather = end.too_thin and wants_thinner == 1
+        past_the_feather = end.too_thin and not all(each.too_thin for each in ordered)
         thickening = has_ideal and end.too_thick and end.amount == max(each.amount for each in ordered)
         if not (end.is_glass or past_the_feather or thickening):
             return end.x_um + side * STEP_UM

@@ -89,7 +89,7 @@ def wedge(x_mm):
 @given(st.floats(14.5, 59), st.sampled_from([-1, 1]))
 def test_the_walk_ends_in_the_monolayer_from_anywhere_and_with_a_wrong_hint(start_mm, hint):
     probe = film_probe(wedge)
-    assert 0.7 < wedge(choose_monolayer(probe(1000 * start_mm), probe, hint) / 1000) < 1.25
+    assert 0.85 < wedge(choose_monolayer(probe(1000 * start_mm), probe, hint) / 1000) < 1.25
 
 
 @pytest.mark.parametrize("hint", [-1, 1])
