@@ -13,6 +13,7 @@ from locating_real import measure_bccd, measure_crops, measure_false_counts
 from locating_simulated import measure_simulated
 
 from smearscan.analysis.images import encode_image
+from smearscan.analysis.locating.nuclei import locate_cells
 from smearscan.simulators.spec import RigSpec, SlideSpec
 from smearscan.simulators.world import World
 
@@ -20,11 +21,23 @@ PARTS = ("simulated", "crops", "fields", "analyze")
 DISTINCT_FIELDS = 100
 
 
-def time_analyze(fields: list[Path], files: int, folder: Path) -> None:
-    (folder / "fields").mkdir(parents=True)
+def save_fields(world: World, files: int, suffix: str, folder: Path) -> None:
+    """Empty fields repeat. One with a cell gets fresh noise, or recognition would remember it."""
+    folder.mkdir(parents=True)
+    empty: dict[int, Path] = {}
     for number in range(files):
-        source = fields[number % len(fields)]
-        os.link(source, folder / "fields" / f"{number:05}{source.suffix}")
+        path, place = folder / f"{number:05}{suffix}", number % DISTINCT_FIELDS
+        if place in empty:
+            os.link(empty[place], path)
+            continue
+        frame = world.render(46_000, 5000 + 125 * place)
+        path.write_bytes(encode_image(frame, suffix))
+        if not locate_cells(frame, 0.1):
+            empty[place] = path
+
+
+def time_analyze(world: World, files: int, suffix: str, folder: Path) -> None:
+    save_fields(world, files, suffix, folder / "fields")
     command = [sys.executable, "-m", "smearscan.instrument.cli", "analyze", folder / "fields"]
     began_s = time.perf_counter()
     process = subprocess.Popen(
@@ -40,18 +53,15 @@ def time_analyze(fields: list[Path], files: int, folder: Path) -> None:
     per_s = files / (time.perf_counter() - began_s)
     if status:
         sys.exit("analyze failed")
-    print(f"  {files} {fields[0].suffix} files: {per_s:.0f} a second{cost}")
+    print(f"  {files} {suffix} files: {per_s:.0f} a second{cost}")
 
 
 def measure_analyze(scratch: Path, most_files: int) -> None:
     print("\nanalyze on simulated 1920×1200 fields at 10 leukocytes per mm², start-up and report included")
     world = World(RigSpec(), SlideSpec())
     for suffix, counts in ((".jpg", (most_files // 10, most_files)), (".png", (most_files // 20,))):
-        fields = [scratch / f"{number}{suffix}" for number in range(DISTINCT_FIELDS)]
-        for number, path in enumerate(fields):
-            path.write_bytes(encode_image(world.render(46_000, 5000 + 125 * number), suffix))
         for files in counts:
-            time_analyze(fields, files, scratch / f"{files}-of{suffix}s")
+            time_analyze(world, files, suffix, scratch / f"{files}-of{suffix}s")
 
 
 def main() -> None:
