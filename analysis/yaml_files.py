@@ -89,6 +89,8 @@ def read_yaml(path: Path) -> YamlFile:
     except yaml.MarkedYAMLError as error:
         problem = " ".join(filter(None, (error.context, error.problem)))
         hint = next((hint for sign, hint in _SYNTAX_HINTS.items() if sign in problem), "Mend the YAML there.")
+        if "\N{NO-BREAK SPACE}".encode() in raw:
+            hint += " The file holds no-break spaces, as pasted text may: type them again as plain ones."
         mark = error.context_mark if "simple key" in problem else error.problem_mark
         raise InputError(f"{path}, line {mark.line + 1 if mark else 1}: {problem}. {hint}") from None
     except yaml.YAMLError:

@@ -107,6 +107,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, saved):
         ),
         ("hardware: sim-bench\nsimulation:\n  sead: 1", r"line 3: .*Did you mean `seed`"),
         ("hardware: " + "[" * 5000, "nested more than"),
+        ("hardware:\N{NO-BREAK SPACE}sim-bench\ncount: 5", "no-break spaces"),
         ("hardware: &a [*a]", "aliases expand too far"),
         ("#" * 200_000, "not a settings file"),
         ("name: José".encode("cp1252"), "Save it again as UTF-8"),
