@@ -1,5 +1,6 @@
 """The `smearscan` command, and its exit statuses."""
 
+import io
 import sys
 
 import typer
@@ -38,6 +39,8 @@ app.command()(results.report)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a piped Windows console cannot encode every name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except InputError as error:
