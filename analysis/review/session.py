@@ -11,7 +11,7 @@ from smearscan.analysis.errors import InputError
 from smearscan.analysis.labels import ALL_LABELS
 from smearscan.analysis.record.differential import Result, result_of
 from smearscan.analysis.record.events import FieldKept
-from smearscan.analysis.record.files import REPORT_FILE, results_lock
+from smearscan.analysis.record.files import REPORT_FILE, is_live, results_lock
 from smearscan.analysis.record.results import write_tables
 from smearscan.analysis.record.run import Run, read_run
 from smearscan.analysis.report.gallery import MAX_PICTURES, thumbnail
@@ -54,7 +54,7 @@ class Review:
     def restore_report(self) -> None:
         """Writes `report.html` if a change has removed it, holding up other changes only briefly."""
         path = self._run.folder / REPORT_FILE
-        if path.exists():
+        if path.exists() or is_live(self._run.folder):  # a scan writes its own when it ends
             return
         for cell in self._run.cells[:MAX_PICTURES]:
             thumbnail(self._run, cell)  # the slow part, which is remembered

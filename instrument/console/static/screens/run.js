@@ -33,7 +33,7 @@ export async function runScreen(root, signal, name, tab) {
     const lines = notesOf(view);
     redraw(notes, lines, () => lines.map(([kind, text]) => banner(kind, text)));
   });
-  repeat(signal, () => (run.view.state === "scanning" ? 700 : 2000), async () => document.hidden || run.refresh());
+  repeat(signal, () => (run.view.state === "scanning" ? 1000 : 2000), async () => document.hidden || run.refresh());
   await TABS[tab][1](body, signal, run);
 }
 

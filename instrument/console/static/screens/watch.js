@@ -8,11 +8,11 @@ import { differentialPanel } from "../review/differential.js";
 import { makeTile, updateTile } from "../review/tile.js";
 
 const NEWEST_CELLS = 60;
-const MAP_EVERY_MS = 2000;
+const MAP_EVERY_MS = 2500;
 
 export function watchTab(root, signal, run) {
   const isOurs = () => microscope.status.active && microscope.status.kind === "scan" && microscope.status.run === run.name;
-  const camera = h("section", { class: "card camera" }, cameraView(signal, isOurs, 500, 640));
+  const camera = h("section", { class: "card camera" }, cameraView(signal, isOurs, 700, 640));
   const [progress, words] = [h("progress", { "aria-label": "Cells counted" }), h("div", { class: "row" })];
   const map = h("div", {}, h("p", { class: "soft empty" }, "No track yet: it appears once the search has begun."));
   const [slide, newest] = [slideDrawing(), h("div", { class: "tiles" })];
