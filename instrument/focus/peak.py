@@ -40,6 +40,8 @@ def climb(
         if frame >= 2:
             step_um = min(step_um * STEP_GROWTH, longest_step_um or step_um)
         below_um, above_um = heights_um[0] - step_um, heights_um[-1] + step_um
+        if rises and bounds_um[1] - heights_um[-1] > step_um / 4:  # a peak may lie just short of the bound
+            above_um = min(above_um, bounds_um[1])
         if rises or len(scores) == 2:
             options = [below_um if best == 0 else above_um]
         else:  # nothing to go by: widen evenly, and first away from the slide

@@ -22,7 +22,7 @@ BLIND_SHARE = 0.6  # of the working distance: how far past the taught focus Z go
 
 MOST_Z_JOG_UM = 500
 MOST_XY_JOG_MM = 80
-CORNER_ERROR_UM = 5000
+CORNER_ERROR_UM = 3000
 
 
 def limits_around(focus_um: float, z_sign: int, working_distance_um: float) -> tuple[float, float, float]:

@@ -55,7 +55,7 @@ def test_a_home_that_reads_otherwise_than_taught_is_a_fault(write_profile):
     [
         ({"bench": None}, "which way retracts"),
         ({"bench": {"z_home_um": None}}, "away from the slide"),
-        ({"focus": {"home_switch": False}}, "Z has no home switch"),
+        ({"focus": {"home_switch": False}, "stage": {"home_switch": False}}, "Z has no home switch"),
     ],
 )
 def test_nothing_moves_unless_homing_is_known_to_be_safe_and_enough(write_profile, worlds, changes, named):

@@ -22,7 +22,8 @@ FORMAT_1 = """{"format_version": 1, "measured_at": "2027-01-02T10:00:00+01:00",
 "calibration": {"um_per_px": 0.11, "rotation_deg": 3, "mirrored": true, "exposure_ms": 2, "flat_field": null,
   "white_balance": [1, 1.1, 1.2], "xy_backlash_um": 9, "z_backlash_um": 1, "xy_settle_ms": 90,
   "z_settle_ms": 30, "stale_frames": 2, "latency_ms": 40,
-  "survey_objective": {"um_per_px": 1.1, "exposure_ms": 1, "offset_x_um": 1, "offset_y_um": 2, "offset_z_um": 3}}}"""
+  "survey_objective": {"um_per_px": 1.1, "exposure_ms": 1,
+    "offset_x_um": 1, "offset_y_um": 2, "offset_z_um": 3}}}"""
 
 
 def store(path, level):

@@ -20,7 +20,8 @@ class _NoPeak(HardwareError):
 
 def focus_score(shot: Shot) -> float:
     optics = shot.optics
-    return sharpness(window(shot.image, *optics.centre_px, WINDOW_UM / optics.um_per_px), optics.um_per_px)
+    x_px, y_px = optics.centre_px
+    return sharpness(window(shot.image, x_px, y_px, WINDOW_UM / optics.um_per_px), optics.um_per_px)
 
 
 def exact_focus_um(rig: RawRig, near_um: float) -> float:

@@ -90,5 +90,7 @@ def _glide_to(rig: RawRig, end_um: float, direction: int) -> Timing | None:
     read = [(left, t_s) for left, t_s in read if CLOSING_IN[0] < left < GLIDE_FIELDS - CLOSING_IN[0]]
     if len(seen) < 3 or len(read) < 2:
         return None
-    seen_arrival_s, read_arrival_s = (np.polyfit(*np.array(points).T, 1)[1] for points in (seen, read))
+    seen_arrival_s, read_arrival_s = (
+        np.polyfit(at[:, 0], at[:, 1], 1)[1] for at in map(np.array, (seen, read))
+    )
     return Timing(1000 * float(seen_arrival_s - read_arrival_s), 1 / np.polyfit(numbers, stamps_s, 1)[0])
