@@ -9,7 +9,7 @@ from smearscan.analysis.images import Image
 from smearscan.analysis.locating.flat_field import reduce_image
 
 UNIT_GAIN = 100
-SMOOTHING = 0.25
+SMOOTHING = 0.5
 _LOG = np.log(np.arange(256, dtype=np.float32) + 2)
 
 

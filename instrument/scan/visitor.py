@@ -62,7 +62,7 @@ class Visitor:
             if (
                 cell
                 and self._is_whole(cell)
-                and track.holds(place_um := shot.place_um(cell.x_px, cell.y_px))
+                and track.holds(place_um := shot.place_um(cell.x_px, cell.y_px), cell.radius_um)
                 and self._capture(stack, cell)
             ):
                 aims_um += self._new_places_um(shot, place_um, NEIGHBOUR_UM)
