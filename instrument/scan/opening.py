@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from smearscan.analysis.record.events import AreaChosen, CellRecorded, FocusMeasured
-from smearscan.instrument.config.protocol import Area
 from smearscan.instrument.devices.rig import Rig
 from smearscan.instrument.errors import HardwareError
 from smearscan.instrument.focus.approach import find_first_focus, find_stain, focus_exactly
@@ -12,6 +11,7 @@ from smearscan.instrument.focus.autofocus import Autofocus
 from smearscan.instrument.operator import Operator
 from smearscan.instrument.scan.bearings import Bearings
 from smearscan.instrument.scan.checks import check_calibration
+from smearscan.instrument.scan.plan import ScanPlan
 from smearscan.instrument.search import monolayer
 
 TRAVEL_MARGIN_UM = 1000
@@ -25,9 +25,9 @@ class Opening:
     operator: Operator
     announce: Callable[[str], None]
 
-    def choose_area(self, fixed: Area | None, search: str) -> AreaChosen:
-        rig, autofocus = self.rig, self.autofocus
-        self._load(dry=search == "survey" and bool(rig.profile.turret and rig.profile.turret.survey_dry))
+    def choose_area(self, plan: ScanPlan) -> AreaChosen:
+        rig, autofocus, fixed, search = self.rig, self.autofocus, plan.protocol.area, plan.search
+        self._load(dry=plan.surveys_dry)
         self.announce("Finding the film")
         middle_um = [(500 * sum(fixed.x_mm), 500 * sum(fixed.y_mm))] if fixed else []
         x_um, y_um, thinner_toward = find_stain(rig, middle_um)

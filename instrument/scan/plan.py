@@ -38,6 +38,10 @@ class ScanPlan:
             return self.protocol.search
         return next(name for name, (_, why_not) in SEARCHES.items() if not why_not(self.profile))
 
+    @property
+    def surveys_dry(self) -> bool:
+        return self.search == "survey" and bool(self.profile.turret and self.profile.turret.survey_dry)
+
 
 def load_plan(protocol_path: Path) -> ScanPlan:
     file = read_yaml(protocol_path)

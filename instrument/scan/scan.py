@@ -120,7 +120,7 @@ class Scan:
         opening = Opening(self._rig, self.autofocus, self._bearings, self._operator, self.announce)
         fixed = self._plan.protocol.area
         if not self._run.cells:  # with no cell to know the slide by, an earlier sitting counts for nothing
-            self._recorder.append(area := opening.choose_area(fixed, self._plan.search))
+            self._recorder.append(area := opening.choose_area(self._plan))
             return Track(area, fixed is not None, self._log_stretch), np.empty((0, 2))
         area, earlier = self._run.of(AreaChosen)[-1], _since_last_fresh_start(self._run.events)
         opening.find_place_again(

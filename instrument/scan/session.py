@@ -16,6 +16,7 @@ from smearscan.analysis.record.differential import Result, result_of
 from smearscan.analysis.record.events import Event, RunResumed, Status
 from smearscan.analysis.record.recorder import RunRecorder, check_new_folder, started_event
 from smearscan.analysis.record.run import read_run
+from smearscan.analysis.report.page import rebuild_results
 from smearscan.instrument.config.protocol import MAX_COUNT
 from smearscan.instrument.devices.camera import require_colour
 from smearscan.instrument.devices.connection import Connection, connect
@@ -54,6 +55,11 @@ def start_scan(
 ) -> Result:
     controls = controls or Controls()
     check_new_folder(folder)
+    if plan.surveys_dry and not controls.operator.present:
+        raise InputError(
+            "A dry survey needs someone to put oil on half way. Run it from a terminal or the console, or oil "
+            "the slide first and set `search` to sweep or tile."
+        )
     method = _ready_method(plan)
     started = started_event(
         name=plan.protocol.name,
@@ -80,10 +86,8 @@ def resume_scan(folder: Path, count: int | None = None, controls: Controls | Non
         raise InputError(
             f"--count {count}: this run counts to {target}. Give a number from {target} to {MAX_COUNT}."
         )
-    if count in (None, target) and (result := result_of(run)).status == "complete":
-        raise InputError(
-            f"{folder}: already complete, with {result.counted} cells. Extend it with --count {2 * target}."
-        )
+    if count in (None, target) and result_of(run).status == "complete":
+        return rebuild_results(folder)  # a kill may have come between its end and its result files
     method = _ready_method(plan)
     with connect(plan.profile, plan.protocol.simulation, start_s=run.last_t_s) as connection:
         require_colour(connection, plan.profile.camera)
@@ -117,10 +121,11 @@ def _sit(
         rig = Rig(connection, plan.profile, controls.stop)
         rig.on_frame = controls.on_frame
         with rig.in_use():
-            scan_type(plan, rig, recorder, controls.operator).run()
+            try:
+                scan_type(plan, rig, recorder, controls.operator).run()
+            except RunShort as shortfall:
+                status, reason = "short", str(shortfall)
             rig.park()
-    except RunShort as shortfall:
-        status, reason = "short", str(shortfall)
     except (Stopped, KeyboardInterrupt):
         status, reason = "stopped", "stopped by the operator"
     except HardwareError as fault:

@@ -35,8 +35,7 @@ def test_a_dead_camera_ends_with_status_4_and_the_run_resumes(smearscan, write_p
 def test_a_finished_count_is_extended_with_new_cells(scan, folder, search):
     scan(search=search)
     first = read_run(folder).cells
-    with pytest.raises(InputError, match="already complete"):
-        resume_scan(folder)
+    assert (resume_scan(folder).status, read_run(folder).cells) == ("complete", first)
     with pytest.raises(InputError, match="counts to 10"):
         resume_scan(folder, 5)
     assert resume_scan(folder, 25).status == "complete"
