@@ -1,7 +1,7 @@
 """Sets the project up in .venv, then runs the demo or the tests. Needs only Python 3.11 or later.
 
-    python scripts/bootstrap.py demo [options of smearscan demo]
-    python scripts/bootstrap.py test [options of pytest]
+python scripts/bootstrap.py demo [options of smearscan demo]
+python scripts/bootstrap.py test [options of pytest]
 """
 
 import os
@@ -28,7 +28,9 @@ def main() -> int:
         venv.create(ROOT / ".venv", with_pip=True)
     print("Installing into .venv", file=sys.stderr, flush=True)
     install = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", requirement]
-    return subprocess.call(install, cwd=ROOT) or subprocess.call([PYTHON, "-m", *command, *sys.argv[2:]], cwd=ROOT)
+    return subprocess.call(install, cwd=ROOT) or subprocess.call(
+        [PYTHON, "-m", *command, *sys.argv[2:]], cwd=ROOT
+    )
 
 
 if __name__ == "__main__":

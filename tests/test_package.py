@@ -12,7 +12,9 @@ def test_the_wheel_holds_every_file_of_the_four_packages(tmp_path):
     source = tmp_path / "source"
     for package in PACKAGES:
         shutil.copytree(ROOT / package, source / package, ignore=shutil.ignore_patterns("__pycache__"))
-    expected = {f"smearscan/{path.relative_to(source).as_posix()}" for path in source.rglob("*") if path.is_file()}
+    expected = {
+        f"smearscan/{path.relative_to(source).as_posix()}" for path in source.rglob("*") if path.is_file()
+    }
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     build = "import sys, setuptools.build_meta as meta; meta.build_wheel(sys.argv[1])"

@@ -24,8 +24,8 @@ class Optics:
         return self.um_per_px * np.array([[cos, -sin], [sin, cos]]) * (1, -1 if self.mirrored else 1)
 
     @cached_property
-    def centre_px(self) -> np.ndarray:
-        return (np.array([self.width_px, self.height_px]) - 1) / 2
+    def centre_px(self) -> tuple[float, float]:
+        return (self.width_px - 1) / 2, (self.height_px - 1) / 2
 
     @cached_property
     def field_um(self) -> tuple[float, float]:
@@ -37,7 +37,7 @@ class Optics:
         return float(along_x), float(along_y)
 
     def offset_um(self, x_px: float, y_px: float) -> np.ndarray:
-        return self.slide_um_per_px @ ((x_px, y_px) - self.centre_px)
+        return self.slide_um_per_px @ np.subtract((x_px, y_px), self.centre_px)
 
     def pixel_at(self, offset_um: np.ndarray) -> np.ndarray:
         return np.linalg.solve(self.slide_um_per_px, offset_um) + self.centre_px

@@ -1,6 +1,6 @@
 """Checks by image that the rig and the slide are what the run believes."""
 
-from collections.abc import Sequence
+import math
 from itertools import product
 
 import numpy as np
@@ -44,11 +44,15 @@ def _picture_follows(rig: Rig, start: Shot) -> bool:
 
 
 def find_again(
-    rig: Rig, autofocus: Autofocus, landmark: np.ndarray, place_um: Sequence[float], rings: int
+    rig: Rig,
+    autofocus: Autofocus,
+    landmark: np.ndarray,
+    place_um: np.ndarray | tuple[float, float],
+    rings: int,
 ) -> np.ndarray | None:
     """How far a known place now lies from its coordinates, looking up to `rings` fields away."""
     pitch_um = np.array(rig.optics.field_um) - LANDMARK_OVERLAP_UM
-    for fields in sorted(product(range(-rings, rings + 1), repeat=2), key=lambda xy: np.hypot(*xy)):
+    for fields in sorted(product(range(-rings, rings + 1), repeat=2), key=lambda xy: math.hypot(*xy)):
         shot = autofocus.look_at(*(place_um + pitch_um * fields))
         if autofocus.standard.blur(shot) > BLURRED:
             shot = autofocus.focus_field(shot) or shot

@@ -127,11 +127,11 @@ class Scan:
             [event for event in earlier if isinstance(event, FocusMeasured)], self._run.cells[-1]
         )
         track = Track(area, fixed is not None, self._log_stretch)
-        sighted_um = []
+        sighted_um: list[tuple[float, float]] = []
         for stretch in (event for event in earlier if isinstance(event, StretchSearched)):
             track.restore(stretch)
             sighted_um += stretch.pending_um
-        pending_um = [at_um for at_um in sighted_um if not self._visitor.has_captured(*at_um, SAME_CELL_UM)]
+        pending_um = [at_um for at_um in sighted_um if not self._visitor.has_captured(at_um, SAME_CELL_UM)]
         return track, np.array(pending_um).reshape(-1, 2)
 
     def _log_stretch(self, stretch: StretchSearched) -> None:

@@ -57,8 +57,8 @@ def start_scan(
     check_new_folder(folder)
     if plan.surveys_dry and not controls.operator.present:
         raise InputError(
-            "A dry survey needs someone to put oil on half way. Run it from a terminal or the console, or oil "
-            "the slide first and set `search` to sweep or tile."
+            "A dry survey needs someone to put oil on half way. Run it from a terminal or the console, or "
+            "oil the slide first and set `search` to sweep or tile."
         )
     method = _ready_method(plan)
     started = started_event(

@@ -40,11 +40,11 @@ class Visitor:
                 landmark = landmark_at(field, *cell.field_px, cell.field_um_per_px)
             self._remember(np.array([cell.x_um, cell.y_um]), landmark)
 
-    def has_captured(self, x_um: float, y_um: float, within_um: float) -> bool:
-        return bool((np.hypot(*(self._places_um - (x_um, y_um)).T) < within_um).any())
+    def has_captured(self, place_um: np.ndarray | tuple[float, float], within_um: float) -> bool:
+        return bool((np.hypot(*(self._places_um - place_um).T) < within_um).any())
 
     def visit(self, sighting: Sighting, track: Track) -> None:
-        if self.has_captured(sighting.x_um, sighting.y_um, SAME_CELL_UM):
+        if self.has_captured((sighting.x_um, sighting.y_um), SAME_CELL_UM):
             return
         aim_um, stack = np.array([sighting.x_um, sighting.y_um]), sighting.stack
         if not stack or (stack[0].x_um, stack[0].y_um) != self._rig.motion.position_um[:2]:
@@ -55,7 +55,7 @@ class Visitor:
         aims_um = self._new_places_um(stack[0], aim_um, SIGHTING_ERROR_UM)
         while aims_um:
             cell = self._nearest(stack[0], self._new_cells(stack[0]), aim_um := aims_um.pop(), SAME_CELL_UM)
-            if not (cell and self._is_whole(cell)) and not self.has_captured(*aim_um, SAME_FRAME_UM):
+            if not (cell and self._is_whole(cell)) and not self.has_captured(aim_um, SAME_FRAME_UM):
                 stack = self._arrive(aim_um)
                 cell = self._nearest(stack[0], self._new_cells(stack[0]), aim_um, SAME_CELL_UM)
             shot = stack[0]

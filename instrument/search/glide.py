@@ -76,7 +76,7 @@ class Glide:
         """As few straight lines in Y and Z as follow the film, since a stage may slow at each corner."""
         ends_um = np.array(self._gap_um) + self._direction * (self._run_up_um + 20) * np.array([-1, 1])
         ends_um = ends_um.clip(*(1000 * np.array(self._rig.profile.stage.y_mm)))
-        y_um = np.linspace(*ends_um, math.ceil(np.ptp(ends_um) / HEIGHT_SPACING_UM) + 1)
+        y_um = np.linspace(ends_um[0], ends_um[1], math.ceil(np.ptp(ends_um) / HEIGHT_SPACING_UM) + 1)
         z_um = np.array([self._search.autofocus.predict_um(self._lane.x_um, at_um) for at_um in y_um])
         profile = np.column_stack([1000 * np.arange(len(y_um)), z_um]).astype(np.float32)
         corners = (cv2.approxPolyDP(profile, STRAIGHT_WITHIN_UM, closed=False)[:, 0, 0] / 1000).astype(int)

@@ -124,7 +124,8 @@ def describe(case: Case, outcomes: list[Outcome]) -> str:
         line += (
             f"  counted {counted}, twice {sum(score.twice for score in scores)}, "
             f"no cell {sum(score.no_cell for score in scores)}, "
-            f"right {100 * sum(score.right for score in scores) / counted:.1f}% (least {min(score.right for score in scores)}), "
+            f"right {100 * sum(score.right for score in scores) / counted:.1f}% "
+            f"(least {min(score.right for score in scores)}), "
             f"in focus {100 * in_focus:.1f}% (least {100 * min(score.in_focus for score in scores):.0f}%, "
             f"median error {statistics.median(score.focus_error_um for score in scores):.2f} µm)\n"
             f"{'':34}x {x_mm.min():.1f} to {x_mm.max():.1f}, y {y_mm.min():.1f} to {y_mm.max():.1f} mm; "

@@ -75,7 +75,7 @@ def survey_objective(view: LowPowerView, oil: Shot, oil_optics: Optics) -> Surve
             "Turret: the oil objective's field is not within the low-power one. Check that the turret clicks "
             "into place, and centre the objectives."
         )
-    x_um, y_um = -low_optics.offset_um(*(corner_px + (oil_optics.centre_px + 0.5) * shrink - 0.5))
+    x_um, y_um = -low_optics.offset_um(*(corner_px + np.add(oil_optics.centre_px, 0.5) * shrink - 0.5))
     return SurveyObjective(
         um_per_px=round(view.um_per_px, 4),
         exposure_ms=view.exposure_ms,
