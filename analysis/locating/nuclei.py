@@ -8,13 +8,13 @@ from scipy.spatial import KDTree
 from smearscan.analysis.images import Image
 from smearscan.analysis.locating.circles import on_circles
 from smearscan.analysis.locating.flat_field import flatten, reduce_image
-from smearscan.analysis.locating.heaps import has_red_cell_hue
+from smearscan.analysis.locating.lookalikes import is_red_cell
 from smearscan.analysis.locating.votes import DETECTOR_UM_PER_PX, cast_votes
 
 LEAST_SCORE = 0.3  # low: a false candidate costs a visit, but a lost leukocyte biases the count
 EXPECTED_CELL_SCORE = 0.1  # the least score at a place where a cell is known to be
 LEAST_SLIVER_SCORE = 0.5  # with the centre off the frame, a platelet's edge looks much like a cell's
-SURE_SCORE = 0.75  # below this, a candidate must also differ in hue from the red cells
+SURE_SCORE = 0.75  # below this, a candidate must also differ from the red cells around it
 RADIUS_LIMITS_UM = (2.5, 14.0)
 SAME_CELL_RADII = 0.55  # two centres nearer than this share of their radii's sum are one cell
 TOUCHING_RADII = 1.15  # the centres of a touching pair come out a little far apart
@@ -62,7 +62,7 @@ def _drop_doubtful(flat: Image, cells: np.ndarray) -> np.ndarray:
     score, centre, radius = cells[:, 0], cells[:, 1:3], cells[:, 3]
     keep = (score >= LEAST_SLIVER_SCORE) | (_to_edge(flat, centre) >= 0)
     for index in np.flatnonzero(keep & (score < SURE_SCORE)):
-        keep[index] = not has_red_cell_hue(flat, centre, radius, int(index))
+        keep[index] = not is_red_cell(flat, centre, radius, int(index))
     return cells[keep]
 
 

@@ -7,6 +7,8 @@ from smearscan.analysis.labels import FIVE_TYPES
 from smearscan.analysis.locating.nuclei import locate_cells
 from smearscan.analysis.locating.red_cells import pixel_size_doubt
 from smearscan.analysis.locating.votes import TILE_PX
+from smearscan.simulators.spec import RigSpec, SlideSpec
+from smearscan.simulators.world import World
 
 
 def places_um(cells, um_per_px=0.2):
@@ -116,3 +118,9 @@ def test_a_ring_of_lobes_and_a_shrunken_cell_are_found(film):
         drawn.disc(50 + to_x, 40 + to_y, 1.9, (1.2, 1.8, 0.9))
     found_um = places_um(locate_cells(drawn.photograph(), 0.2))
     assert found_um == pytest.approx(np.array([(50, 40), (110, 70)]), abs=1.5)
+
+
+def test_bluish_young_red_cells_are_not_nuclei():
+    world = World(RigSpec(), SlideSpec(seed=13, leukocytes_per_mm2=0))  # a stain that makes them very blue
+    frames = (world.render(46_000, 5000 + 130 * step, 1.0, (0, 0.9)) for step in range(20))
+    assert sum(len(locate_cells(frame, 0.1)) for frame in frames) <= 1
