@@ -49,23 +49,22 @@ class Landmarks:
     """The surroundings of every recorded cell."""
 
     def __init__(self) -> None:
-        self.patterns: list[np.ndarray] = []
+        self._patterns: list[np.ndarray] = []
         self._thumbnails = np.empty((64, THUMBNAIL_PX**2), np.float32)
 
     def add(self, landmark: np.ndarray) -> None:
-        if len(self.patterns) == len(self._thumbnails):
+        if len(self._patterns) == len(self._thumbnails):
             self._thumbnails = np.concatenate([self._thumbnails, self._thumbnails])
-        self._thumbnails[len(self.patterns)] = _thumbnail(landmark)
-        self.patterns.append(landmark)
+        self._thumbnails[len(self._patterns)] = _thumbnail(landmark)
+        self._patterns.append(landmark)
 
-    def match(self, landmark: np.ndarray) -> int | None:
-        """The index of the same place, if it has been seen."""
-        likeness = self._thumbnails[: len(self.patterns)] @ _thumbnail(landmark)
+    def has_seen(self, landmark: np.ndarray) -> bool:
+        likeness = self._thumbnails[: len(self._patterns)] @ _thumbnail(landmark)
         middle = landmark[SLACK_PX:-SLACK_PX, SLACK_PX:-SLACK_PX]
-        for index in np.argsort(-likeness)[:3]:
-            if cv2.matchTemplate(self.patterns[index], middle, cv2.TM_CCOEFF_NORMED).max() > MATCH:
-                return int(index)
-        return None
+        return any(
+            cv2.matchTemplate(self._patterns[index], middle, cv2.TM_CCOEFF_NORMED).max() > MATCH
+            for index in np.argsort(-likeness)[:3]
+        )
 
 
 def _thumbnail(landmark: np.ndarray) -> np.ndarray:

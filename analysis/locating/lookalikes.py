@@ -14,6 +14,7 @@ SAME_HUE_DEG = 4.0  # between two optical densities, as vectors
 YOUNG_CELL_RADIUS_PX = 5.4
 YOUNG_CELL_DARKNESS = 1.3  # the smallest leukocytes are 1.5 times as dark as red cells, or more
 REACH_PX = 40  # the stain changes across a large image
+UNLIT_DENSITY = 2.0  # in red, which no red cell comes near: outside an eyepiece's field
 LEAST_FILM_PIXELS = 500
 
 
@@ -26,7 +27,8 @@ def is_red_cell(flat: Image, centres_px: np.ndarray, radii_px: np.ndarray, index
     left, top = (centres_px[index] - REACH_PX).clip(0).astype(int)
     density = optical_density(flat[top : top + 2 * REACH_PX, left : left + 2 * REACH_PX])
     places = (centres_px - (left, top)).round().astype(int)
-    film, core = np.ones(density.shape[:2], np.uint8), np.zeros(density.shape[:2], np.uint8)
+    film = (density[..., 0] < UNLIT_DENSITY).astype(np.uint8)
+    core = np.zeros_like(film)
     for near in np.flatnonzero(np.abs(centres_px - centres_px[index]).max(axis=1) < 2 * REACH_PX):
         cv2.circle(film, places[near].tolist(), round(radii_px[near] + 1), (0,), -1)
     cv2.circle(core, places[index].tolist(), round(0.8 * radii_px[index]), (1,), -1)

@@ -70,6 +70,7 @@ class FocusMeasured(BaseEvent):
     y_um: float
     z_um: float
     error_um: float
+    shift_um: float = 0  # by which the whole slide was seen to have moved in Z since the earlier points
 
 
 class AreaChosen(BaseEvent):

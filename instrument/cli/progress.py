@@ -17,7 +17,7 @@ LINE_EVERY_CELLS = 20
 class Terminal(TerminalDialogue):
     def __init__(self, target: int, counted: int = 0) -> None:
         super().__init__()
-        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
         self._progress = Progress(
             SpinnerColumn("line"),
             TextColumn("{task.description:<22}", markup=False),

@@ -14,7 +14,8 @@ from smearscan.instrument.setup.dialogue import Dialogue
 class TerminalDialogue(Dialogue):
     def __init__(self) -> None:
         super().__init__()
-        self.present = bool(sys.stdin and sys.stdin.isatty())
+        # Both, because Windows calls the null device a terminal.
+        self.present = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
         self._asking = False
 
     @contextmanager

@@ -1,10 +1,7 @@
 """The camera and its lamp: fresh, lit RGB frames, or a fault that says what is wrong."""
 
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +10,7 @@ from smearscan.analysis.images import Image
 from smearscan.instrument.config.profile import CameraProfile
 from smearscan.instrument.devices.connection import Connection
 from smearscan.instrument.devices.pixels import MONOCHROME, to_rgb
-from smearscan.instrument.devices.retry import Watch
-from smearscan.instrument.errors import HardwareError
-
-T = TypeVar("T")
+from smearscan.instrument.devices.retry import Watch, unless_hung
 
 HUNG_AFTER_S = 6.0
 DARK_LEVEL = 20
@@ -93,11 +87,13 @@ class Camera:
                 return self._checked(Frame(self._as_rgb(raw), *self._stamp(tags)))
             except (IndexError, BadFrame):  # an overflowing buffer empties itself
                 continue
+            except RuntimeError:  # the stream then falls silent, and a snap names the fault
+                break
         return None
 
     def stop_stream(self) -> None:
         if self._core.isSequenceRunning():
-            self._core.stopSequenceAcquisition()
+            self._watch.retry("Camera", self._core.stopSequenceAcquisition)
 
     def _stamp(self, tags: Any) -> tuple[float, int]:
         if "ArrivalTime-s" in tags:
@@ -109,7 +105,7 @@ class Camera:
             self._core.snapImage()
             return self._core.getImage(fix=False)
 
-        return _unless_hung(snap, HUNG_AFTER_S + self.exposure_ms / 1000)
+        return unless_hung("Camera", snap, HUNG_AFTER_S + self.exposure_ms / 1000)
 
     def _as_rgb(self, raw: np.ndarray) -> Image:
         return to_rgb(raw, self._bit_depth, self._profile.bayer, self._packed)
@@ -123,21 +119,3 @@ class Camera:
             raise BadFrame("it repeats one frozen frame. Reconnect it.")
         self._last_sample = sample
         return frame
-
-
-def _unless_hung(action: Callable[[], T], limit_s: float) -> T:
-    """The core's time-out does not cover a driver that blocks, and the objective must still be retracted."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(action())
-        except Exception as error:
-            future.set_exception(error)
-
-    thread = threading.Thread(target=run, daemon=True)
-    thread.start()
-    thread.join(limit_s)
-    if not future.done():
-        raise HardwareError(f"Camera: its driver has not answered for {limit_s:.0f} s. Reconnect it.")
-    return future.result()

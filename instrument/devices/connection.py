@@ -16,6 +16,7 @@ from smearscan.instrument.config.protocol import Simulation
 from smearscan.instrument.devices import simulated
 from smearscan.instrument.devices.core import SEQUENCE_BUFFER_MB, UniMMCore, new_core
 from smearscan.instrument.devices.opencv_camera import load_opencv_camera
+from smearscan.instrument.devices.retry import CLOSING_S, unless_hung
 from smearscan.instrument.devices.serial_stages.loading import load_serial_stages
 from smearscan.instrument.errors import HardwareError
 
@@ -115,4 +116,4 @@ def _label(core: UniMMCore, section: str, named: str | None, default: str) -> st
 
 def _unload(core: UniMMCore) -> None:
     with suppress(Exception):  # a dead device must not hide the fault that ended the run
-        core.unloadAllDevices()
+        unless_hung("Micro-Manager", core.unloadAllDevices, CLOSING_S)

@@ -20,6 +20,7 @@ from smearscan.instrument.errors import HardwareError, Stopped
 CARRIED_Z_PROPERTY = "CarriedZ-um"
 POLL_S = 0.002
 PROGRESS_EVERY_S = 1.0
+HEARTBEAT_S = 2.0
 OVERDUE_S = 2.5
 STRAY_UM = (50, 50, 2)  # past its route, before a motor counts as lost
 XY, Z, XYZ = slice(0, 2), slice(2, 3), slice(0, 3)
@@ -43,6 +44,7 @@ class Drives:
         self._speed_mm_s: float | None = None
         self._due_s: dict[str, float] = {}  # for each device under way
         self._settled_s = 0.0
+        self._heard_from_xy_s = self._clock.now_s()
         self._shows_progress: set[str] = set()  # some controllers report no position until they arrive
         self.adopt_position()
 
@@ -94,6 +96,14 @@ class Drives:
             self._wait_idle(device, due_s, self._require_known_position)
         for device in self._due_s:
             self._confirm_arrival(device)
+        if self._xy in self._due_s:
+            self._heard_from_xy_s = self._clock.now_s()
+        elif self._due_s and self._clock.now_s() > self._heard_from_xy_s + HEARTBEAT_S:
+            self._heard_from_xy_s = self._clock.now_s()  # a long spell of focusing must not hide a fault
+            if self._watch.retry(
+                "Stage", partial(self._core.deviceBusy, self._xy), self._require_known_position
+            ):
+                self._wait_idle(self._xy, self._clock.now_s(), self._require_known_position)
         self._due_s.clear()
         self._route_um = np.array([self.target_um, self.target_um])
 

@@ -63,9 +63,15 @@ class Motion:
         self._film_ceiling = ceiling
 
     def can_reach(self, x_um: float, y_um: float) -> bool:
-        x_mm, y_mm = (np.array([x_um, y_um]) - self._objective_offset_um[XY]) / 1000
-        (x_from, x_to), (y_from, y_to) = self._stage.x_mm, self._stage.y_mm
-        return bool(x_from <= x_mm <= x_to and y_from <= y_mm <= y_to)
+        return self.nearest_reachable_um(x_um, y_um) == (x_um, y_um)
+
+    def nearest_reachable_um(self, x_um: float, y_um: float) -> tuple[float, float]:
+        """For planning near the end of travel, where a field still shows what its centre cannot reach."""
+        travel_um = 1000 * np.array([self._stage.x_mm, self._stage.y_mm]).T + self._objective_offset_um[XY]
+        x_um, y_um = np.clip(
+            (x_um, y_um), travel_um[0] + self._play_um[XY], travel_um[1] - self._play_um[XY]
+        ).tolist()
+        return x_um, y_um
 
     def move(self, x_um: float | None = None, y_um: float | None = None, z_um: float | None = None) -> None:
         self.start_move(x_um, y_um, z_um)

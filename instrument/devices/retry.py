@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from typing import TypeVar
 
 from smearscan.instrument.clock import Clock
@@ -11,6 +12,7 @@ T = TypeVar("T")
 
 PATIENCE_S = 3.0
 PAUSE_S = 0.2
+CLOSING_S = 5.0  # for a driver to let go, before we leave without it
 
 
 class Watch:
@@ -52,6 +54,24 @@ class Watch:
                 if first_error:
                     self.on_passing_fault(_sentence(device, first_error))
                 return result
+
+
+def unless_hung(device: str, action: Callable[[], T], limit_s: float) -> T:
+    """The core's time-out does not cover a driver that blocks, and the run must still end safely."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(action())
+        except Exception as error:
+            future.set_exception(error)
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    thread.join(limit_s)
+    if not future.done():
+        raise HardwareError(f"{device}: its driver has not answered for {limit_s:.0f} s. Reconnect it.")
+    return future.result()
 
 
 def _sentence(device: str, error: Exception) -> str:

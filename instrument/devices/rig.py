@@ -20,7 +20,7 @@ from smearscan.instrument.devices.camera import Camera
 from smearscan.instrument.devices.connection import Connection
 from smearscan.instrument.devices.motion import Motion
 from smearscan.instrument.devices.optics import Optics
-from smearscan.instrument.devices.retry import Watch
+from smearscan.instrument.devices.retry import CLOSING_S, Watch, unless_hung
 from smearscan.instrument.errors import HardwareError
 
 CHORE_S = 0.04  # a wait shorter than this is not worth filling
@@ -84,10 +84,16 @@ class Rig:
         self._shading: dict[Optics, Shading] = {}
         self._moves_at_last_snap = -1
         self._snap_s = 0.0
+        self.waited_s = 0.0  # for the operator
 
     @property
     def surveying(self) -> bool:
         return self.optics != self._oil_optics
+
+    @property
+    def still_frame_s(self) -> float:
+        """Settling and snapping, after a move."""
+        return self.calibration.xy_settle_ms / 1000 + self._snap_s
 
     @property
     def shading(self) -> Shading:
@@ -110,6 +116,16 @@ class Rig:
         if undone := self.make_safe():
             self.watch.on_passing_fault(undone)
 
+    @contextmanager
+    def in_other_hands(self) -> Iterator[None]:
+        """While the operator is asked for something, they may move the stage or Z themselves."""
+        began_s = self.clock.now_s()
+        try:
+            yield
+        finally:
+            self.waited_s += self.clock.now_s() - began_s
+            self.motion.adopt_position()
+
     def park(self) -> None:
         """Retracted, and where the operator can reach the slide."""
         self.motion.retract()
@@ -119,12 +135,12 @@ class Rig:
     def make_safe(self) -> str:
         """What could not be done, as advice to the operator."""
         advice = [] if self.motion.make_safe() else ["The objective could not be retracted: do it by hand."]
-        with suppress(Exception):
-            self.camera.stop_stream()
         try:
-            self.camera.set_lamp(False)
+            unless_hung("Lamp", lambda: self.camera.set_lamp(False), CLOSING_S)
         except Exception:
             advice.append("The lamp could not be switched off.")
+        with suppress(Exception):
+            unless_hung("Camera", self.camera.stop_stream, CLOSING_S)
         return " ".join(advice)
 
     def use_objective(self, survey: bool, toward_um: tuple[float, float] | None = None) -> None:
@@ -156,12 +172,19 @@ class Rig:
         """A fresh frame from a still stage. An axis that is not named stays."""
         self.motion.start_move(x_um, y_um, z_um)
         while self.chores and (self.motion.seconds_until_still > CHORE_S or len(self.chores) > MOST_CHORES):
-            self.chores.popleft()()
+            self._do_chore()
         return Shot(*self._snap(), *self.motion.position_um, self.optics, self.shading)
 
     def finish_chores(self) -> None:
         while self.chores:
+            self._do_chore()
+
+    def _do_chore(self) -> None:
+        try:
             self.chores.popleft()()
+        except BaseException:
+            self.chores.clear()  # later ones take it for done, and would hide a cell from a resumed run
+            raise
 
     def _snap(self) -> tuple[Image, float]:
         if self.profile.camera.stale_frames and self.motion.moves != self._moves_at_last_snap:

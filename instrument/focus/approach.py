@@ -19,8 +19,8 @@ SLIDE_RIM_UM = 3_000
 SITE_SPACING_UM = 4_000
 LEAST_STAIN_DIFFERENCE = 0.002
 STEPS_PER_WORKING_DISTANCE = 4
-STACK_STEP_UM = 0.5
-STACK_REACH_UM = 1.5
+STACK_UM = (-1, -0.5, 0, 0.5, 1)
+LEAST_RETRACTION_UM = 400
 FILM_IN_SIGHT_CONTRAST = 0.015
 
 
@@ -36,7 +36,7 @@ def find_first_focus(rig: Rig, autofocus: Autofocus, operator: Operator, x_um: f
 def focus_exactly(rig: Rig, autofocus: Autofocus, x_um: float, y_um: float) -> Shot:
     """A short stack, whose sharpest frame becomes the standard for this slide."""
     near_um = autofocus.predict_um(x_um, y_um)
-    heights_um = near_um + np.arange(-STACK_REACH_UM, STACK_REACH_UM + 0.01, STACK_STEP_UM)[1:-1]
+    heights_um = near_um + np.array(STACK_UM)
     side_px, centre_px = 60 / rig.optics.um_per_px, rig.optics.centre_px
     ceiling_um = rig.motion.ceiling_um(x_um, y_um)
     best = max(
@@ -77,16 +77,22 @@ def find_stain(rig: Rig, likely_um: list[tuple[float, float]]) -> tuple[float, f
 
 
 def _sites_um(rig: Rig, likely_um: list[tuple[float, float]]) -> Iterator[tuple[float, float]]:
-    x_um, y_um, _ = rig.motion.position_um
-    middle_x_um, middle_y_um = SLIDE_UM[0] / 2, SLIDE_UM[1] / 2
-    if not all(
-        SLIDE_RIM_UM < at < side - SLIDE_RIM_UM for at, side in zip((x_um, y_um), SLIDE_UM, strict=True)
-    ):
+    motion, stage = rig.motion, rig.profile.stage
+    low_um, high_um = np.clip(
+        1000 * np.array([stage.x_mm, stage.y_mm]).T, SLIDE_RIM_UM, np.subtract(SLIDE_UM, SLIDE_RIM_UM)
+    )
+    middle_x_um, middle_y_um = ((low_um + high_um) / 2).tolist()
+    x_um, y_um, _ = motion.position_um
+    if not ((low_um < (x_um, y_um)) & ((x_um, y_um) < high_um)).all():
         x_um, y_um = middle_x_um, middle_y_um
-    reach_um = range(0, SLIDE_UM[0] // 2 - SLIDE_RIM_UM, SITE_SPACING_UM)
+    reach_um = np.arange(
+        0, high_um[0] - middle_x_um + 1, min(SITE_SPACING_UM, max(high_um[0] - low_um[0], 8) / 8)
+    )
     sites_um = [(x_um, y_um), (x_um - 1000, y_um), *likely_um]
-    sites_um += [(middle_x_um + side * away_um, middle_y_um) for side in (-1, 1) for away_um in reach_um]
-    return (site_um for site_um in dict.fromkeys(sites_um) if rig.motion.can_reach(*site_um))
+    sites_um += [
+        (middle_x_um + side * away_um, middle_y_um) for side in (-1, 1) for away_um in reach_um.tolist()
+    ]
+    return (site_um for site_um in dict.fromkeys(sites_um) if motion.can_reach(*site_um))
 
 
 def _rise_to_film(rig: Rig, autofocus: Autofocus) -> Shot | None:
@@ -100,7 +106,9 @@ def _rise_to_film(rig: Rig, autofocus: Autofocus) -> Shot | None:
     ]:
         earlier, shot = shot, rig.look(z_um=z_um)
         if shot.quality.contrast > FILM_IN_SIGHT_CONTRAST:
-            return _climb(rig, autofocus, shot, step_um / 2, earlier)
+            # A passing bubble spoils one climb. The rise does not go on, because something is there.
+            found = _climb(rig, autofocus, shot, step_um / 2, earlier)
+            return found or _climb(rig, autofocus, rig.look(z_um=z_um), step_um / 2)
     return None
 
 
@@ -115,13 +123,21 @@ def _climb(
 
 def _focus_by_hand(rig: Rig, autofocus: Autofocus, operator: Operator) -> Shot:
     problem = "Focus: the film was not found within the taught Z limit."
-    rig.motion.retract()
-    while operator.confirm(
-        f"{problem} Check the oil and that the film faces the objective, then focus by hand."
-    ):
-        rig.motion.adopt_position()
-        by_hand_um = rig.motion.position_um[2]
-        rig.motion.follow_film(lambda x_um, y_um, z_um=by_hand_um: z_um + 10)  # type: ignore[misc]
+    motion = rig.motion
+    motion.retract()
+    while True:
+        with rig.in_other_hands():
+            if not operator.confirm(
+                f"{problem} Check the oil and that the film faces the objective, then focus by hand."
+            ):
+                break
+        by_hand_um = motion.position_um[2]
+        if by_hand_um - motion.retracted_um < LEAST_RETRACTION_UM / 2:  # a knob that the drive does not read
+            motion.retracted_um = by_hand_um - LEAST_RETRACTION_UM
+            rig.watch.on_passing_fault(
+                "The Z limits no longer hold. Run `smearscan calibrate --teach-only` before the next slide."
+            )
+        motion.follow_film(lambda x_um, y_um, z_um=by_hand_um: z_um + 10)  # type: ignore[misc]
         if best := _climb(rig, autofocus, rig.look(), 2.0):
             return best
     raise HardwareError(

@@ -57,13 +57,22 @@ class Autofocus:
         return min(z_um, self._rig.motion.ceiling_um(x_um, y_um))
 
     def look_at(self, x_um: float, y_um: float) -> Shot:
+        x_um, y_um = self._rig.motion.nearest_reachable_um(x_um, y_um)
         return self._rig.look(x_um, y_um, self.predict_um(x_um, y_um))
+
+    def too_blurred_to_search(self, shot: Shot) -> bool:
+        if self.standard.blur(shot) < BLURRED:
+            self._failures_s.clear()
+        return self.standard.too_blurred_to_search(shot)
+
+    def replay(self, point: FocusMeasured) -> None:
+        self.surface.shift(point.shift_um)
+        self.surface.add(point.x_um, point.y_um, point.z_um, point.error_um, point.t_s)
 
     def start_on(self, shot: Shot, error_um: float) -> None:
         """Takes a frame in focus as the film's height, from which the objective's ceiling then follows."""
-        if len(self.surface):
-            self.surface.shift(shot.z_um - self.surface.predict(shot.x_um, shot.y_um).z_um)
-        self._record(shot.x_um, shot.y_um, shot.z_um, error_um)
+        shift_um = shot.z_um - self.surface.predict(shot.x_um, shot.y_um).z_um if len(self.surface) else 0
+        self._record(shot.x_um, shot.y_um, shot.z_um, error_um, shift_um)
         self._rig.motion.follow_film(self._ceiling_um)
         self.standard.learn_film(shot)
 
@@ -85,9 +94,8 @@ class Autofocus:
         fine_um = SURVEY_STEP_UM if self._rig.surveying else FIELD_STEP_UM
         expected = self.surface.predict(first.x_um, first.y_um)
         blur = self.standard.blur(first)
-        if blur < BLURRED and self.standard.softness(first) < (
-            IN_FOCUS / 3 if self._rig.surveying else NEAR_FOCUS
-        ):
+        near_focus = IN_FOCUS / 3 if self._rig.surveying else NEAR_FOCUS
+        if blur < BLURRED and self.standard.softness(first) < near_focus:
             self._record(first.x_um, first.y_um, first.z_um, 0.4 * fine_um)
             return first
         step_um = max(fine_um, min(1.2 * blur, LONGEST_FIRST_STEP_UM))
@@ -95,11 +103,10 @@ class Autofocus:
         if peak is None or self.standard.blur(best) > 2 * BLURRED:
             self._note_failure()
             return None
-        if abs(peak.z_um - expected.z_um) > 4 * expected.error_um + 2 * fine_um:
-            self.surface.shift(peak.z_um - expected.z_um)
-            self._rig.watch.on_passing_fault(f"Focus jumped by {peak.z_um - expected.z_um:.1f} µm.")
-        self._record(first.x_um, first.y_um, peak.z_um, 0.12 * peak.bracket_um)
-        self._failures_s.clear()
+        jump_um = peak.z_um - expected.z_um
+        if jumped := abs(jump_um) > 4 * expected.error_um + 2 * fine_um:
+            self._rig.watch.on_passing_fault(f"Focus jumped by {jump_um:.1f} µm.")
+        self._record(first.x_um, first.y_um, peak.z_um, 0.12 * peak.bracket_um, jump_um if jumped else 0)
         return best
 
     def climb_field(
@@ -119,7 +126,8 @@ class Autofocus:
         peak = climb(score_at, scores, step_um, bounds_um, FIELD_PROMINENCE, reach_um / 4, FIELD_POWER)
         while peak and peak.bracket_um > 4 * fine_um:
             step_um = max(peak.bracket_um / 7, fine_um)
-            scores = {peak.z_um: score_at(peak.z_um)}
+            best = self._rig.look(z_um=peak.z_um)  # a freak frame from the coarser pass is forgotten
+            scores = {peak.z_um: best.quality.focus_score}
             peak = climb(score_at, scores, step_um, bounds_um, FIELD_PROMINENCE, power=FIELD_POWER)
         return best, peak if best.quality.shows_cells else None
 
@@ -145,7 +153,6 @@ class Autofocus:
             return CellFocus(best, sharp=False)
         self._record(x_um, y_um, z_um, CELL_TO_CELL_UM)
         self.standard.note_sharp(best)
-        self._failures_s.clear()
         return CellFocus(best, sharp=True)
 
     def _climb_cell(self, stack: list[Shot], x_px: float, y_px: float) -> tuple[Shot, float | None]:
@@ -197,10 +204,12 @@ class Autofocus:
             return film.z_um + working_um
         return film.z_um + min(0.5 * working_um, 0.8 * working_um - 2 * film.error_um)
 
-    def _record(self, x_um: float, y_um: float, z_um: float, error_um: float) -> None:
+    def _record(self, x_um: float, y_um: float, z_um: float, error_um: float, shift_um: float = 0) -> None:
         t_s = self._rig.clock.now_s()
-        self.surface.add(x_um, y_um, z_um, error_um, t_s)
-        self._on_measured(FocusMeasured(t_s=t_s, x_um=x_um, y_um=y_um, z_um=z_um, error_um=error_um))
+        point = FocusMeasured(t_s=t_s, x_um=x_um, y_um=y_um, z_um=z_um, error_um=error_um, shift_um=shift_um)
+        self.replay(point)
+        self._failures_s.clear()
+        self._on_measured(point)
 
     def _note_failure(self) -> None:
         self._failures_s.append(self._rig.clock.now_s())

@@ -49,11 +49,11 @@ class Bearings:
                 self._rig, self._autofocus, self._landmarks[index], self._places_um[index], rings
             )
             if shift_um is not None:
-                self.take_up(shift_um)
+                self._take_up(shift_um)
                 return True
         return False
 
-    def take_up(self, shift_um: np.ndarray) -> None:
+    def _take_up(self, shift_um: np.ndarray) -> None:
         distance_um = float(np.hypot(*shift_um))
         if distance_um > STAGE_ERROR_UM:
             self._rig.motion.shift_origin(*shift_um)

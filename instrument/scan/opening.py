@@ -25,9 +25,9 @@ class Opening:
     operator: Operator
     announce: Callable[[str], None]
 
-    def choose_area(self, plan: ScanPlan) -> AreaChosen:
+    def choose_area(self, plan: ScanPlan, maybe_oiled: bool) -> AreaChosen:
         rig, autofocus, fixed, search = self.rig, self.autofocus, plan.protocol.area, plan.search
-        self._load(dry=plan.surveys_dry)
+        self._load(dry=plan.surveys_dry and not maybe_oiled)
         self.announce("Finding the film")
         middle_um = [(500 * sum(fixed.x_mm), 500 * sum(fixed.y_mm))] if fixed else []
         x_um, y_um, thinner_toward = find_stain(rig, middle_um)
@@ -45,7 +45,7 @@ class Opening:
             self._settle_on(start_x_um, y_um)
             low_mm, high_mm = rig.profile.stage.x_mm
             x_span_um = 1000 * low_mm + TRAVEL_MARGIN_UM, 1000 * high_mm - TRAVEL_MARGIN_UM
-            if search == "survey":  # low power sees the sides for itself
+            if search == "survey" and (rig.surveying or not plan.surveys_dry):  # low power sees the sides
                 y_span_um = monolayer.reachable_y_um(rig)
             else:
                 y_span_um = monolayer.find_sides_um(
@@ -62,7 +62,7 @@ class Opening:
         self._load(dry=False)
         self.announce("Checking the slide")
         for point in focused:
-            autofocus.surface.add(point.x_um, point.y_um, point.z_um, point.error_um, point.t_s)
+            autofocus.replay(point)
         rig.motion.move(focused[0].x_um, focused[0].y_um)  # where the approach succeeded before
         x_um, y_um, _ = find_stain(rig, [])
         find_first_focus(rig, autofocus, self.operator, x_um, y_um)
@@ -82,7 +82,11 @@ class Opening:
         rig.use_objective(survey=dry)
         if self.operator.present and (rig.bench.ask_for_oil or rig.bench.load_position_mm):
             rig.park()
-            self.operator.require(f"Load the slide, with {'no oil' if dry else 'a drop of oil'} on the film.")
+            with rig.in_other_hands():
+                self.operator.require(
+                    f"Load the slide, with {'no oil' if dry else 'a drop of oil'} on the film."
+                )
+            rig.motion.retract()
 
     def _settle_on(self, x_um: float, y_um: float) -> None:
         if self.rig.surveying:

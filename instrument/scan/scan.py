@@ -11,6 +11,7 @@ from smearscan.analysis.record.events import (
     FlagRaised,
     FocusMeasured,
     PhaseBegan,
+    RunResumed,
     StretchSearched,
 )
 from smearscan.analysis.record.recorder import RunRecorder
@@ -65,7 +66,7 @@ class Scan:
         return self._lacking(self._target)
 
     def check_time(self) -> None:
-        if self._rig.clock.now_s() > self._deadline_s:
+        if self._rig.clock.now_s() - self._rig.waited_s > self._deadline_s:
             raise RunShort(f"the time limit of {self._plan.protocol.max_minutes:g} minutes was reached")
 
     def check_not_barren(self, track: Track) -> None:
@@ -120,7 +121,9 @@ class Scan:
         opening = Opening(self._rig, self.autofocus, self._bearings, self._operator, self.announce)
         fixed = self._plan.protocol.area
         if not self._run.cells:  # with no cell to know the slide by, an earlier sitting counts for nothing
-            self._recorder.append(area := opening.choose_area(self._plan))
+            self._recorder.append(
+                area := opening.choose_area(self._plan, maybe_oiled=bool(self._run.of(RunResumed)))
+            )
             return Track(area, fixed is not None, self._log_stretch), np.empty((0, 2))
         area, earlier = self._run.of(AreaChosen)[-1], _since_last_fresh_start(self._run.events)
         opening.find_place_again(

@@ -13,18 +13,21 @@ from smearscan.analysis.locating.nuclei import locate_cells
 from smearscan.analysis.methods.base import Method
 from smearscan.analysis.methods.registry import load_method
 from smearscan.analysis.record.differential import Result, result_of
-from smearscan.analysis.record.events import Event, RunResumed, Status
+from smearscan.analysis.record.events import Event, RunEnded, RunResumed, Status
 from smearscan.analysis.record.recorder import RunRecorder, check_new_folder, started_event
-from smearscan.analysis.record.run import read_run
+from smearscan.analysis.record.run import Run, read_run
 from smearscan.analysis.report.page import rebuild_results
+from smearscan.instrument.config.profile import Profile
 from smearscan.instrument.config.protocol import MAX_COUNT
 from smearscan.instrument.devices.camera import require_colour
 from smearscan.instrument.devices.connection import Connection, connect
-from smearscan.instrument.devices.rig import Rig
+from smearscan.instrument.devices.rig import Rig, require_set_up
 from smearscan.instrument.errors import HardwareError, RunShort, Stopped
 from smearscan.instrument.operator import Operator
 from smearscan.instrument.scan.plan import ScanPlan, plan_of_run
 from smearscan.instrument.scan.scan import Scan
+
+LEAST_FIELD_UM = 42
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ def dry_run(plan: ScanPlan, folder: Path) -> None:
     check_new_folder(folder)
     load_method(plan.protocol.method)
     with connect(plan.profile, plan.protocol.simulation) as connection:
-        require_colour(connection, plan.profile.camera)
+        _require_fit_camera(connection, plan.profile)
         Rig(connection, plan.profile)
 
 
@@ -71,7 +74,7 @@ def start_scan(
         profile=plan.profile.model_dump(mode="json"),
     )
     with connect(plan.profile, plan.protocol.simulation) as connection:
-        require_colour(connection, plan.profile.camera)
+        _require_fit_camera(connection, plan.profile)
         with RunRecorder.create(folder, started, method, _listener(connection, controls)) as recorder:
             return _sit(plan, connection, recorder, controls, scan_type)
 
@@ -82,18 +85,38 @@ def resume_scan(folder: Path, count: int | None = None, controls: Controls | Non
     run = read_run(folder)
     plan = plan_of_run(run.started, folder)
     target = run.target_count or plan.protocol.count
-    if count is not None and not target <= count <= MAX_COUNT:
+    least = _least_count(run)
+    if count is not None and not least <= count <= MAX_COUNT:
         raise InputError(
-            f"--count {count}: this run counts to {target}. Give a number from {target} to {MAX_COUNT}."
+            f"--count {count}: this run counts to at least {least}. Give {least} to {MAX_COUNT}."
         )
     if count in (None, target) and result_of(run).status == "complete":
         return rebuild_results(folder)  # a kill may have come between its end and its result files
     method = _ready_method(plan)
     with connect(plan.profile, plan.protocol.simulation, start_s=run.last_t_s) as connection:
-        require_colour(connection, plan.profile.camera)
+        _require_fit_camera(connection, plan.profile)
         with RunRecorder.reopen(folder, method, _listener(connection, controls)) as recorder:
             recorder.append(RunResumed(t_s=connection.clock.now_s(), target_count=count or target))
             return _sit(plan, connection, recorder, controls, Scan)
+
+
+def _least_count(run: Run) -> int:
+    """An extension can be taken back until it is complete, but a count cannot be cut to taste."""
+    least = target = run.started.target_count or 0
+    for event in run.events:
+        target = event.target_count if isinstance(event, RunResumed) else target
+        least = target if isinstance(event, RunEnded) and event.status == "complete" else least
+    return least
+
+
+def _require_fit_camera(connection: Connection, profile: Profile) -> None:
+    require_colour(connection, profile.camera)
+    side_px = min(connection.core.getImageWidth(), connection.core.getImageHeight())
+    if (side_um := side_px * require_set_up(profile)[1].um_per_px) < LEAST_FIELD_UM:
+        raise InputError(
+            f"The camera sees only {side_um:.0f} µm of the slide, and a cell with its surroundings needs "
+            f"{LEAST_FIELD_UM} µm. Use the whole sensor, or a weaker camera adapter."
+        )
 
 
 def _ready_method(plan: ScanPlan) -> Method:

@@ -69,12 +69,12 @@ class Visitor:
 
     def _arrive(self, aim_um: np.ndarray) -> list[Shot]:
         rig, autofocus = self._rig, self._autofocus
-        x_um, y_um = aim_um.tolist()
+        x_um, y_um = rig.motion.nearest_reachable_um(*aim_um.tolist())
         if autofocus.surface.predict(x_um, y_um).error_um > UNSURE_FOCUS_UM:
             autofocus.focus_field(autofocus.look_at(x_um, y_um))
         shot = rig.look(x_um, y_um, autofocus.first_cell_height_um(x_um, y_um))
         rig.motion.start_move(z_um=autofocus.second_cell_height_um(shot, x_um, y_um))  # while we locate
-        if autofocus.standard.too_blurred_to_search(shot) and autofocus.focus_field(shot):
+        if autofocus.too_blurred_to_search(shot) and autofocus.focus_field(shot):
             shot = rig.look(z_um=autofocus.first_cell_height_um(x_um, y_um))
         if not self._nearest(shot, shot.cells, aim_um, SIGHTING_ERROR_UM):
             shot = replace(shot, least_score=EXPECTED_CELL_SCORE)  # a lost leukocyte biases the count
@@ -108,8 +108,7 @@ class Visitor:
         first = stack[0]
         place_um = first.place_um(cell.x_px, cell.y_px)
         landmark = landmark_at(first.image, cell.x_px, cell.y_px, first.optics.um_per_px)
-        if (seen := self._landmarks.match(landmark)) is not None:
-            self._bearings.take_up(place_um - self._places_um[seen])
+        if self._landmarks.has_seen(landmark):
             return False
         focus = self._autofocus.focus_cell(stack, cell.x_px, cell.y_px)
         self._remember(place_um, landmark)

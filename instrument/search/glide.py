@@ -38,8 +38,9 @@ class Pass:
 
 class Glide:
     def __init__(self, search: Search, lane: Lane, gap_um: Interval, pace: Pace) -> None:
-        self._search, self._rig, self._lane, self._gap_um, self._pace = search, search.rig, lane, gap_um, pace
+        self._search, self._rig, self._gap_um, self._pace = search, search.rig, gap_um, pace
         rig = search.rig
+        self._x_um, _ = rig.motion.nearest_reachable_um(lane.x_um, gap_um[0])
         self._direction = 1 if pace.velocity_um_s > 0 else -1
         self._latency_s = (rig.calibration.latency_ms or 0) / 1000
         self._read_interval_s = max(1 / rig.profile.stage.position_reads_per_s, 0.05)
@@ -58,7 +59,7 @@ class Glide:
 
     def run(self) -> Pass:
         rig = self._rig
-        rig.motion.start_move(self._lane.x_um, self._legs_y_um[0], self._legs_z_um[0])
+        rig.motion.start_move(self._x_um, self._legs_y_um[0], self._legs_z_um[0])
         rig.finish_chores()
         rig.motion.wait_for_travel()
         rig.camera.start_stream()
@@ -75,9 +76,9 @@ class Glide:
     def _plan_legs(self) -> tuple[np.ndarray, np.ndarray]:
         """As few straight lines in Y and Z as follow the film, since a stage may slow at each corner."""
         ends_um = np.array(self._gap_um) + self._direction * (self._run_up_um + 20) * np.array([-1, 1])
-        ends_um = ends_um.clip(*(1000 * np.array(self._rig.profile.stage.y_mm)))
+        ends_um = np.array([self._rig.motion.nearest_reachable_um(self._x_um, at_um)[1] for at_um in ends_um])
         y_um = np.linspace(ends_um[0], ends_um[1], math.ceil(np.ptp(ends_um) / HEIGHT_SPACING_UM) + 1)
-        z_um = np.array([self._search.autofocus.predict_um(self._lane.x_um, at_um) for at_um in y_um])
+        z_um = np.array([self._search.autofocus.predict_um(self._x_um, at_um) for at_um in y_um])
         profile = np.column_stack([1000 * np.arange(len(y_um)), z_um]).astype(np.float32)
         corners = (cv2.approxPolyDP(profile, STRAIGHT_WITHIN_UM, closed=False)[:, 0, 0] / 1000).astype(int)
         return y_um[corners], z_um[corners]
@@ -146,8 +147,8 @@ class Glide:
         rough_y_um = read_um + pace.velocity_um_s * (frame.t_s - self._latency_s - read_s)
         if not self._is_due(frame, rough_y_um):
             return True
-        shot = Shot(frame.image, frame.t_s, self._lane.x_um, rough_y_um, math.nan, rig.optics, rig.shading)
-        if search.autofocus.standard.too_blurred_to_search(shot):
+        shot = Shot(frame.image, frame.t_s, self._x_um, rough_y_um, math.nan, rig.optics, rig.shading)
+        if search.autofocus.too_blurred_to_search(shot):
             return False
         if rig.surveying or len(self._searched) % SEARCHES_PER_ZONE == 0:
             self._zones.append((index, search.in_monolayer(shot)))
@@ -187,7 +188,7 @@ class Glide:
         zone_frames, in_monolayer = map(np.array, zip(*self._zones, strict=True))
         return Pass(
             placing.covered_spans_um(y_um[self._searched], pace.reach_um, pace.frame_um, self._gap_um),
-            np.column_stack([self._lane.x_um + dx_um, stage_y_um + dy_um]),
+            np.column_stack([self._x_um + dx_um, stage_y_um + dy_um]),
             y_um[zone_frames],
             in_monolayer,
             Rates(

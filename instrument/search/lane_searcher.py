@@ -3,6 +3,7 @@
 import numpy as np
 
 from smearscan.instrument.config.profile import Profile
+from smearscan.instrument.devices.kinematics import travel_s
 from smearscan.instrument.search.glide import Glide, Pass
 from smearscan.instrument.search.pace import Pace, Rates, fastest_pace
 from smearscan.instrument.search.shortlist import Shortlist
@@ -43,10 +44,7 @@ class LaneSearcher:
         fruitless = False
         while gap_um := search.track.next_gap(lane, self._rig.motion.position_um[1]):
             search.count.check_time()
-            if (
-                why_not_sweep(self._rig.profile)
-                or abs(gap_um[1] - gap_um[0]) < SHORTEST_GLIDE_FIELDS * field_um
-            ):
+            if not self._worth_gliding(gap_um):
                 self._step(lane, gap_um)
             elif fruitless:  # still frames refocus, or name the fault
                 self._step(lane, (gap_um[0], gap_um[0] + np.sign(gap_um[1] - gap_um[0]) * 3 * field_um))
@@ -56,6 +54,15 @@ class LaneSearcher:
                 self._glide(lane, gap_um)
                 gained_um = 1e6 * (search.track.searched_mm2 - before_mm2) / lane.width_um
                 fruitless = gained_um < 0.9 * abs(gap_um[1] - gap_um[0])
+
+    def _worth_gliding(self, gap_um: Interval) -> bool:
+        """A long exposure can make a glide slower than stopping at every field."""
+        rig = self._rig
+        field_um = rig.optics.field_um[1]
+        if why_not_sweep(rig.profile) or abs(gap_um[1] - gap_um[0]) < SHORTEST_GLIDE_FIELDS * field_um:
+            return False
+        gliding_s = field_um / 1000 / self._quicker_way(gap_um)[1].speed_mm_s
+        return gliding_s < travel_s(field_um, rig.profile.stage) + rig.still_frame_s
 
     def _glide(self, lane: Lane, gap_um: Interval) -> None:
         self._focus_where_unsure(lane, gap_um)
@@ -84,9 +91,9 @@ class LaneSearcher:
         track = self._search.track
         for shot, span_um in step_through(self._search, lane, gap_um):
             found_um = places_um(shot)
-            if self._rig.surveying:  # a field this wide can be judged alone
-                in_monolayer = self._search.in_monolayer(shot)
-                track.note_fields(np.array([in_monolayer]))
+            in_monolayer = self._search.in_monolayer(shot)
+            track.note_fields(np.array([in_monolayer]))
+            if self._rig.surveying:  # only a field this wide can be judged alone
                 found_um = found_um if in_monolayer or track.fixed else found_um[:0]
             self._shortlist.add(found_um)
             track.mark(lane, span_um, shot.t_s, found_um)

@@ -22,7 +22,7 @@ def step_through(
         search.count.check_time()
         from_um, to_um = edges_um[field : field + 2]
         shot = autofocus.look_at(lane.x_um, (from_um + to_um) / 2)
-        if autofocus.standard.too_blurred_to_search(shot):
+        if autofocus.too_blurred_to_search(shot):
             shot = autofocus.focus_field(shot) or shot
         search.count.keep_field(shot)
         yield shot, (from_um, to_um)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from smearscan.instrument.config.profile import Profile
 from smearscan.instrument.errors import HardwareError
 from smearscan.instrument.focus.approach import refocus_under_oil
@@ -34,10 +36,9 @@ def survey(search: Search) -> Sightings:
     searcher = LaneSearcher(search, shortlist)
     lanes: Iterator[Lane] | None = None
 
-    while True:
+    while search.count.wanted():
         if rig.surveying or len(shortlist) < shortlist.visits_for(search.count.needed()):
             if dry and not rig.surveying:  # the slide is oiled now, so the dry objective cannot come back
-                yield from shortlist.one_round() if shortlist else ()
                 rest = replace(search, pending_um=shortlist.waiting_um)
                 yield from (tile if why_not_sweep(rig.profile) else sweep)(rest)
                 return
@@ -46,8 +47,8 @@ def survey(search: Search) -> Sightings:
             shortlist.fill(lanes, searcher.cover, round(SURPLUS * search.count.wanted()), MOST_LANES)
             if not shortlist:
                 return
-            _to_oil(search, dry)
-        while shortlist:
+            _to_oil(search, dry, shortlist.waiting_um)
+        while shortlist and search.count.wanted():
             yield from shortlist.one_round()
 
 
@@ -66,12 +67,13 @@ def _to_low_power(search: Search) -> None:
         raise HardwareError("Focus: the film was not found at low power. Run `smearscan calibrate`.")
 
 
-def _to_oil(search: Search, dry: bool) -> None:
+def _to_oil(search: Search, dry: bool, sighted_um: np.ndarray) -> None:
     rig = search.rig
     if dry:
         rig.motion.retract()
-        search.operator.require("Put a drop of oil on the slide, under the objective.")
+        with rig.in_other_hands():
+            search.operator.require("Put a drop of oil on the slide, under the objective.")
     rig.use_objective(survey=False)
     if dry:
-        area = search.track.area
-        refocus_under_oil(rig, search.autofocus, area.start_x_um, (area.y_um[0] + area.y_um[1]) / 2)
+        on_film_um = sighted_um[np.hypot(*(sighted_um - np.median(sighted_um, axis=0)).T).argmin()]
+        refocus_under_oil(rig, search.autofocus, *rig.motion.nearest_reachable_um(*on_film_um))

@@ -11,7 +11,7 @@ def sweep(search: Search) -> Sightings:
     shortlist = Shortlist(search)
     searcher = LaneSearcher(search, shortlist)
     lanes = search.track.lanes(search.rig.optics.field_um[0] - OVERLAP_UM)
-    while True:
+    while search.count.wanted():
         shortlist.fill(
             lanes, searcher.cover, min(search.count.needed(), MOST_PER_ROUND), MOST_LANES_PER_ROUND
         )

@@ -36,7 +36,7 @@ def test_a_finished_count_is_extended_with_new_cells(scan, folder, search):
     scan(search=search)
     first = read_run(folder).cells
     assert (resume_scan(folder).status, read_run(folder).cells) == ("complete", first)
-    with pytest.raises(InputError, match="counts to 10"):
+    with pytest.raises(InputError, match="at least 10"):
         resume_scan(folder, 5)
     assert resume_scan(folder, 25).status == "complete"
     assert read_run(folder).cells[: len(first)] == first
@@ -65,6 +65,7 @@ def test_another_slide_is_refused(scan, folder):
     result = resume_scan(folder, 20)
     assert (result.status, result.counted) == ("failed", 10)
     assert "not the slide" in result.reason
+    assert resume_scan(folder, 10).status == "complete"  # the extension can be taken back
 
 
 def test_lost_steps_are_taken_up_by_sight(scan, folder):
@@ -80,3 +81,10 @@ def test_dropped_frames_leave_no_holes(scan, folder):
     scan(area=area, count=500, simulation={"faults": [{"kind": "dropped_frames", "at_s": 11, "for_s": 4}]})
     assert any("Frames were lost" in fault.message for fault in read_run(folder).of(FaultNoticed))
     assert sum(missed for missed, _ in score_run(folder, area).missed.values()) <= 1
+
+
+def test_a_resumed_run_knows_that_the_focus_once_jumped(scan, folder):
+    scan(count=15, simulation={"faults": [{"kind": "focus_jump", "at_s": 9}]})
+    assert ["jumped" in fault.message for fault in read_run(folder).of(FaultNoticed)].count(True) == 1
+    assert resume_scan(folder, 30).status == "complete"
+    assert ["jumped" in fault.message for fault in read_run(folder).of(FaultNoticed)].count(True) == 1

@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 from scan_truth import score_run
 
+from smearscan.analysis.errors import InputError
 from smearscan.analysis.labels import FIVE_TYPES
 from smearscan.analysis.record.events import PhaseBegan
 from smearscan.analysis.record.run import read_run
 from smearscan.instrument.operator import Operator
-from smearscan.instrument.scan.session import Controls
+from smearscan.instrument.scan.plan import load_plan
+from smearscan.instrument.scan.scan import Scan
+from smearscan.instrument.scan.session import Controls, start_scan
 
 WAYS = [
     ("sim-bench", "tile"),
@@ -154,3 +157,46 @@ def test_a_run_folder_is_never_overwritten(smearscan, write_protocol, folder):
     ran = smearscan("run", write_protocol(), "--out", folder)
     assert (ran.returncode, (folder / "result.json").read_bytes()) == (2, b"precious")
     assert "Traceback" not in ran.stderr
+
+
+@pytest.mark.parametrize(
+    "area", [{"x_mm": [44, 44.15], "y_mm": [0, 5]}, {"x_mm": [74.8, 75], "y_mm": [12, 13]}]
+)
+def test_an_area_at_the_end_of_travel_is_no_fault(scan, area):
+    assert scan(area=area, count=500).status == "short"
+
+
+def test_a_stage_with_little_travel_finds_the_film(scan, edited_profile):
+    profile = edited_profile("sim-bench", {"stage.x_mm": [43, 47], "stage.y_mm": [8, 12]})
+    assert scan(profile, area="auto").status == "complete"
+
+
+def test_z_raised_by_hand_at_a_prompt_is_retracted_before_anything_else(
+    write_protocol, edited_profile, folder
+):
+    rigs = []
+
+    class Watched(Scan):
+        def run(self):
+            rigs.append(self._rig)
+            super().run()
+
+    class RaisesZAndGivesUp(Operator):
+        present = True
+
+        def confirm(self, request):
+            rigs[0].connection.core.setPosition(-60)
+            rigs[0].clock.sleep(1)
+            return False
+
+    plan = load_plan(write_protocol(edited_profile("sim-bench", {"bench.ask_for_oil": True})))
+    assert (
+        start_scan(plan, folder, controls=Controls(RaisesZAndGivesUp()), scan_type=Watched).status
+        == "stopped"
+    )
+    assert rigs[0].connection.simulation.world.true_position()[2] < -395
+
+
+def test_a_camera_that_sees_too_little_is_refused(scan, edited_profile):
+    with pytest.raises(InputError, match="sees only 30 µm"):
+        scan(edited_profile("sim-bench", {"simulator.camera.height_px": 300}))
