@@ -17,7 +17,7 @@ from smearscan.analysis.locating.red_cells import pixel_size_doubt
 from smearscan.analysis.methods.base import Method, Recognition
 from smearscan.analysis.record.tables import csv_text
 
-CSV_COLUMNS = ("image", "label", "confidence", "needs_review")
+CSV_COLUMNS = ("image", "label", "confidence", "needs_review", "review_reasons")
 WIDEST_CELL_IMAGE_UM = 80.0
 IMAGES_FOR_PIXEL_SIZE = 30
 
@@ -30,12 +30,19 @@ class Classified:
     skipped: list[str]  # a sentence for each file that could not be used
     warnings: list[str]
 
-    def csv(self) -> bytes:
+    def csv(self, reasons: bool = False) -> bytes:
+        width = len(CSV_COLUMNS) if reasons else -1
         rows = (
-            (str(path), cell.label, round(cell.confidence, 4), cell.needs_review)
+            (
+                str(path),
+                cell.label,
+                round(cell.confidence, 4),
+                cell.needs_review,
+                "; ".join(cell.review_reasons),
+            )
             for path, cell in self.cells.items()
         )
-        return csv_text(CSV_COLUMNS, rows).encode("utf-8", "surrogateescape")
+        return csv_text(CSV_COLUMNS[:width], (row[:width] for row in rows)).encode("utf-8", "surrogateescape")
 
 
 def for_each_cell(

@@ -37,16 +37,19 @@ def classify(
     stages: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw the steps of gram-schmidt or ict here.")
     ] = None,
+    reasons: Annotated[
+        bool, typer.Option("--reasons", help="Add a column: why a cell needs review.")
+    ] = False,
     method_name: MethodName = "network",
 ) -> None:
     """Label images that each hold one centred cell. One call's images are taken as one lab's."""
     from smearscan.analysis.learning.outputs import classify_to_files
     from smearscan.analysis.methods.registry import load_method
 
-    classified = classify_to_files(paths, um_per_px, load_method(method_name), csv, masks, stages)
+    classified = classify_to_files(paths, um_per_px, load_method(method_name), csv, masks, stages, reasons)
     _warn(classified.skipped, classified.warnings)
     if csv is None:
-        typer.echo(classified.csv(), nl=False)
+        typer.echo(classified.csv(reasons), nl=False)
         return
     cells = classified.cells.values()
     for label, count in Counter(cell.label for cell in cells).most_common():

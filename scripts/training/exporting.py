@@ -11,18 +11,18 @@ from augmentation import augment
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
 from training_set import Example
 
-from smearscan.analysis.methods.network.preparing import INPUT_PX, network_input
+from smearscan.analysis.methods.network.preparing import INPUT_PX, VIEWS, views_of
 
 
 class _RangeSamples(CalibrationDataReader):
     def __init__(self, examples: Sequence[Example]) -> None:
         random = np.random.default_rng(0)
-        picked = (examples[index] for index in random.choice(len(examples), 200))
-        self._inputs = (network_input(augment(cell.window, cell.parts, random)) for cell in picked)
+        picked = (examples[index] for index in random.choice(len(examples), 100))
+        self._inputs = (views_of(augment(cell.window, cell.parts, random)) for cell in picked)
 
     def get_next(self) -> dict[str, np.ndarray] | None:
-        image = next(self._inputs, None)
-        return None if image is None else {"images": image.transpose(2, 0, 1)[None]}
+        views = next(self._inputs, None)
+        return None if views is None else {"images": views}
 
 
 def export_onnx(network: CellNetwork, examples: Sequence[Example]) -> bytes:
@@ -30,11 +30,10 @@ def export_onnx(network: CellNetwork, examples: Sequence[Example]) -> bytes:
         full, small = Path(scratch, "full.onnx"), Path(scratch, "small.onnx")
         torch.onnx.export(
             FeatureExtractor(network).eval(),
-            (torch.zeros(1, 3, INPUT_PX, INPUT_PX),),
+            (torch.zeros(VIEWS, 3, INPUT_PX, INPUT_PX),),
             full,
             input_names=["images"],
             output_names=["features"],
-            dynamic_axes={"images": {0: "views"}},
             opset_version=17,
             dynamo=False,
         )

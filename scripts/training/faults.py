@@ -73,7 +73,7 @@ def fit_fault_map(backbone: Backbone, examples: Sequence[Example]) -> np.ndarray
         window = overlapped(cell.window, pick(nucleated[lab]), random) if fault == 2 else cell.window
         rim = (len(window) - INPUT_PX) // 2
         window = restain(window, cell.parts, random) if random.random() < 0.5 else window[rim:-rim, rim:-rim]
-        window = blurred(window, random.uniform(0.4, 1.1) if fault == 0 else random.uniform(0.01, 0.17))
+        window = blurred(window, random.uniform(0.45, 1.1) if fault == 0 else random.uniform(0.01, 0.24))
         return backbone.features(cut(window, random) if fault == 1 else window)
 
     kinds = [None] * GOOD_CELLS + list(range(len(FAULTS))) * SPOILT_CELLS

@@ -25,7 +25,7 @@ from smearscan.analysis.methods.network.weights import (
 )
 
 FOLDS = 5
-INVERSE_PENALTY = 0.004
+INVERSE_PENALTY = 0.002
 HEAVIEST_CELL = 25.0  # in the model's own examples
 OLD_MAP_SHARE = 0.25
 

@@ -6,7 +6,7 @@ import numpy as np
 import onnxruntime
 
 from smearscan.analysis.images import Image
-from smearscan.analysis.methods.network.preparing import network_input
+from smearscan.analysis.methods.network.preparing import views_of
 
 
 class Backbone:
@@ -20,11 +20,7 @@ class Backbone:
         self._session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
 
     def features(self, window: Image) -> np.ndarray:
-        """The mean over four turns and mirrorings of the cell."""
-        image = network_input(window).transpose(2, 0, 1)
-        across = image.transpose(0, 2, 1)
-        views = np.stack([image, image[:, ::-1, ::-1], across, across[:, ::-1, ::-1]])
-        return self._session.run(None, {"images": views})[0].mean(0)
+        return self._session.run(None, {"images": views_of(window)})[0].mean(0)
 
 
 @lru_cache(maxsize=2)

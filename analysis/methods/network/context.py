@@ -21,8 +21,8 @@ RARE_PRIORS = {
     "artefact": 0.4,
 }
 PRIOR_CELLS = 10  # The prior weighs as much as this many cells of each normal type.
-HIGHEST_PRIOR = 2.0
-TYPICAL_CELLS = 5  # A type's own cells count for half when there are this many.
+HIGHEST_PRIOR, HIGHEST_BLAST_PRIOR = 0.4, 2.0
+MANY_BLASTS, MANY_BLASTS_SHARE = 3, 0.05
 NEIGHBOURS = 10
 ALIKE_FROM, ALIKE_FULLY = 0.6, 0.8
 ROUNDS = 5
@@ -38,41 +38,29 @@ def usual_prior(labels: Sequence[str]) -> np.ndarray:
     return np.array([RARE_PRIORS.get(label, 1.0) for label in labels])
 
 
-def probabilities_in_context(
-    labels: Sequence[str], logits: np.ndarray, directions: np.ndarray, typical_logits: np.ndarray
-) -> np.ndarray:
-    """A row for each cell. `directions` are unit feature vectors; `typical_logits` has a row per label."""
-    probabilities = softmax(logits + np.log(_slide_prior(usual_prior(labels), logits)))
+def probabilities_in_context(labels: Sequence[str], logits: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """A row for each cell. `directions` are unit feature vectors."""
+    probabilities = softmax(logits + np.log(_slide_prior(labels, logits)))
     normal = probabilities[:, NORMAL].sum(1)
-    among_five = logits[:, NORMAL] - _stain_bias(logits[:, NORMAL], normal, typical_logits[NORMAL, NORMAL])
-    probabilities[:, NORMAL] = normal[:, None] * softmax(_shared_with_alike(among_five, normal, directions))
+    shared = _shared_with_alike(logits[:, NORMAL], normal, directions)
+    probabilities[:, NORMAL] = normal[:, None] * softmax(shared)
     return probabilities
 
 
-def _slide_prior(usual: np.ndarray, logits: np.ndarray) -> np.ndarray:
+def blasts_are_many(labels: Sequence[str], probabilities: np.ndarray) -> bool:
+    blasts = np.count_nonzero(probabilities.argmax(1) == labels.index("blast"))
+    return bool(blasts >= max(MANY_BLASTS, MANY_BLASTS_SHARE * len(probabilities)))
+
+
+def _slide_prior(labels: Sequence[str], logits: np.ndarray) -> np.ndarray:
     """Where blasts are many, a doubtful cell is likelier one. Estimated by expectation-maximisation."""
-    prior = usual
+    prior = usual = usual_prior(labels)
+    highest = [HIGHEST_BLAST_PRIOR if label == "blast" else HIGHEST_PRIOR for label in labels]
     for _ in range(2 * ROUNDS):
         counts = softmax(logits + np.log(prior)).sum(0)
-        prior = np.minimum(
-            (counts + PRIOR_CELLS * usual) / (counts[NORMAL].mean() + PRIOR_CELLS), HIGHEST_PRIOR
-        )
+        prior = np.minimum((counts + PRIOR_CELLS * usual) / (counts[NORMAL].mean() + PRIOR_CELLS), highest)
         prior[NORMAL] = 1
     return prior
-
-
-def _stain_bias(logits: np.ndarray, normal: np.ndarray, typical: np.ndarray) -> np.ndarray:
-    """A pink stain makes every cell look a little more like an eosinophil. This is that common lean.
-
-    Each type is compared with its own typical cell, so the mix of types on the slide is not taken for a lean.
-    """
-    bias = np.zeros(logits.shape[1])
-    for _ in range(ROUNDS):
-        members = softmax(2 * (logits - bias)) * normal[:, None]
-        counts = members.sum(0)[:, None]
-        leans = (members.T @ logits - counts * typical) / (counts + TYPICAL_CELLS)
-        bias = leans.sum(0) / max(1, (counts / (counts + TYPICAL_CELLS)).sum())
-    return bias
 
 
 def _shared_with_alike(logits: np.ndarray, normal: np.ndarray, directions: np.ndarray) -> np.ndarray:

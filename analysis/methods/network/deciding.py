@@ -8,10 +8,11 @@ from smearscan.analysis.methods.base import Recognition
 NOT_A_CELL = ("platelet", "artefact")
 # The reason, and the chance above which it is given to a cell with another label.
 WARNINGS = {
-    "blast": ("possible blast", 0.12),
+    "blast": ("possible blast", 0.04),
     "immature_granulocyte": ("possible immature granulocyte", 0.4),
     "nrbc": ("possible nucleated red cell", 0.7),
 }
+BLAST_WARNING_AMONG_BLASTS = 0.015
 SURE_OF_A_TYPE = 0.55
 SURE_TO_LEAVE_OUT = 0.9
 FITS_NO_CLASS = 0.25
@@ -20,7 +21,11 @@ ALIEN_SIMILARITY = 0.35
 
 
 def decide(
-    probabilities: dict[str, float], evidence: dict[str, float], similarity: float, faults: Sequence[str]
+    probabilities: dict[str, float],
+    evidence: dict[str, float],
+    similarity: float,
+    faults: Sequence[str],
+    many_blasts: bool = False,
 ) -> Recognition:
     """`evidence` holds the chances from the image alone, so that a normal film cannot hide its one blast.
 
@@ -31,6 +36,8 @@ def decide(
     reasons = [
         reason for name, (reason, level) in WARNINGS.items() if name == label or evidence[name] >= level
     ]
+    if many_blasts and not reasons and evidence["blast"] >= BLAST_WARNING_AMONG_BLASTS:
+        reasons.append(WARNINGS["blast"][0])
     if label in FIVE_TYPES:
         # Also when the slide's other cells have overturned what the image alone says.
         unsure = confidence < SURE_OF_A_TYPE or evidence[label] < FITS_NO_CLASS

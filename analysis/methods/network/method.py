@@ -11,10 +11,10 @@ from smearscan.analysis.images import Image
 from smearscan.analysis.labels import COUNTED_LABELS
 from smearscan.analysis.methods.base import Method, Recognition
 from smearscan.analysis.methods.network.backbone import shared_backbone
-from smearscan.analysis.methods.network.context import probabilities_in_context, softmax
+from smearscan.analysis.methods.network.context import blasts_are_many, probabilities_in_context, softmax
 from smearscan.analysis.methods.network.deciding import decide
 from smearscan.analysis.methods.network.preparing import central_window
-from smearscan.analysis.methods.network.stain import FAR_STAIN, stain_colour, stain_distance
+from smearscan.analysis.methods.network.stain import FAR_CELL_STAIN, FAR_STAIN, stain_colour, stain_distance
 from smearscan.analysis.methods.network.weights import Weights, apply_map
 from smearscan.analysis.segmentation import segment_cell
 
@@ -43,7 +43,7 @@ class NetworkMethod(Method):
         self._backbone = shared_backbone(weights.onnx)
         self._lock = threading.Lock()
         self._slide: dict[bytes, _Look] = {}
-        self._in_context: dict[bytes, np.ndarray] = {}
+        self._in_context: dict[bytes, tuple[np.ndarray, bool]] = {}
 
     def observe(self, cells: Sequence[Image], um_per_px: float) -> None:
         for cell in cells:
@@ -56,11 +56,12 @@ class NetworkMethod(Method):
         recognitions = []
         for cell in cells:
             key, look = self._look_at(cell, um_per_px)
+            in_context, many_blasts = self._context_of(key, look)
             probabilities, evidence = (
                 dict(zip(self._weights.labels, chances.tolist(), strict=True))
-                for chances in (self._probabilities(key, look), softmax(look.logits))
+                for chances in (in_context, softmax(look.logits))
             )
-            recognitions.append(decide(probabilities, evidence, look.similarity, look.faults))
+            recognitions.append(decide(probabilities, evidence, look.similarity, look.faults, many_blasts))
         return recognitions
 
     def slide_flags(self) -> list[str]:
@@ -87,13 +88,14 @@ class NetworkMethod(Method):
         scores = apply_map(weights.fault_map, features)
         faults = [fault for fault, score in zip(weights.faults, scores, strict=True) if score > 0]
         stain = stain_colour(window) if weights.labels[logits.argmax()] in COUNTED_LABELS else None
-        if stain is not None and stain_distance(stain, weights.stains) > 1.5 * FAR_STAIN:
+        if stain is not None and stain_distance(stain, weights.stains) > FAR_CELL_STAIN:
             faults.append("unfamiliar stain")
         return key, _Look(
             logits, direction, float((weights.example_directions @ direction).max()), faults, stain
         )
 
-    def _probabilities(self, key: bytes, look: _Look) -> np.ndarray:
+    def _context_of(self, key: bytes, look: _Look) -> tuple[np.ndarray, bool]:
+        """The cell's probabilities in its slide's light, and whether that slide has many blasts."""
         with self._lock:
             if key not in self._slide:
                 return self._compare([look])[0]
@@ -107,11 +109,10 @@ class NetworkMethod(Method):
                 )
             return self._in_context[key]
 
-    def _compare(self, looks: Sequence[_Look]) -> np.ndarray:
-        logits, directions = (
-            np.stack([look.logits for look in looks]),
-            np.stack([look.direction for look in looks]),
+    def _compare(self, looks: Sequence[_Look]) -> list[tuple[np.ndarray, bool]]:
+        labels = self._weights.labels
+        probabilities = probabilities_in_context(
+            labels, np.stack([look.logits for look in looks]), np.stack([look.direction for look in looks])
         )
-        return probabilities_in_context(
-            self._weights.labels, logits, directions, self._weights.typical_logits
-        )
+        many_blasts = blasts_are_many(labels, probabilities)
+        return [(row, many_blasts) for row in probabilities]

@@ -7,6 +7,7 @@ from smearscan.analysis.images import Image
 
 INPUT_PX = 112
 INPUT_UM_PER_PX = 0.2
+VIEWS = 4
 
 
 def central_window(cell: Image, um_per_px: float, side_px: int = INPUT_PX) -> Image:
@@ -51,3 +52,10 @@ def nucleus_density(density: np.ndarray) -> np.ndarray:
 def network_input(window: Image) -> np.ndarray:
     """Float32 (side, side, 3): the light that passes, with the lamp's colour and strength taken out."""
     return np.minimum(_transmittance(window, background_colour(window)), 1.35) * 4 - 2.4
+
+
+def views_of(window: Image) -> np.ndarray:
+    """The input turned and mirrored, as (VIEWS, 3, side, side)."""
+    image = network_input(window).transpose(2, 0, 1)
+    across = image.transpose(0, 2, 1)
+    return np.stack([image, across, image[:, ::-1, ::-1], across[:, ::-1, ::-1]])

@@ -6,6 +6,7 @@ from smearscan.analysis.images import Image
 from smearscan.analysis.methods.network.preparing import absorbance, background_colour, nucleus_density
 
 FAR_STAIN = 0.08
+FAR_CELL_STAIN = 0.14  # One cell's colour strays further than a slide's median.
 
 
 def stain_colour(window: Image) -> np.ndarray:

@@ -37,10 +37,6 @@ class Weights:
         return self.example_rows.mean(0), spread + 0.02 * spread.mean()
 
     @cached_property
-    def typical_logits(self) -> np.ndarray:
-        return apply_map(self.class_map, self.examples.mean(1, dtype=np.float32))
-
-    @cached_property
     def example_directions(self) -> np.ndarray:
         return self.direction(self.example_rows)
 
