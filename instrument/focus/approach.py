@@ -21,6 +21,7 @@ LEAST_STAIN_DIFFERENCE = 0.002
 STEPS_PER_WORKING_DISTANCE = 4
 STACK_UM = (-1, -0.5, 0, 0.5, 1)
 LEAST_RETRACTION_UM = 400
+LEAST_ACUITY = -6.0  # real fields in focus give -3.3 to -5.3
 FILM_IN_SIGHT_CONTRAST = 0.015
 
 
@@ -29,6 +30,7 @@ def find_first_focus(rig: Rig, autofocus: Autofocus, operator: Operator, x_um: f
     rig.motion.retract()
     rig.motion.move(x_um, y_um)
     shot = _rise_to_film(rig, autofocus) or _focus_by_hand(rig, autofocus, operator)
+    _require_sharp(rig, shot)
     autofocus.start_on(shot, error_um=3.0 if rig.surveying else 0.6)
     return shot
 
@@ -43,6 +45,7 @@ def focus_exactly(rig: Rig, autofocus: Autofocus, x_um: float, y_um: float) -> S
         (rig.look(x_um, y_um, min(z_um, ceiling_um)) for z_um in heights_um),
         key=lambda shot: sharpness(window(shot.image, *centre_px, side_px), rig.optics.um_per_px),
     )
+    _require_sharp(rig, best)
     autofocus.standard.learn_film(best)
     return best
 
@@ -74,6 +77,14 @@ def find_stain(rig: Rig, likely_um: list[tuple[float, float]]) -> tuple[float, f
             most, least = max(stains, key=stains.__getitem__), min(stains, key=stains.__getitem__)
             return *most, 1 if least[0] > most[0] else -1
     raise RunShort("no film found: the slide shows no stain along its length")
+
+
+def _require_sharp(rig: Rig, shot: Shot) -> None:
+    """Later frames are judged against this one, so it must be good in itself."""
+    if not rig.surveying and shot.quality.acuity < LEAST_ACUITY:
+        raise HardwareError(
+            "Focus: the film is blurred even at its best. Check that there is oil, with no bubble."
+        )
 
 
 def _sites_um(rig: Rig, likely_um: list[tuple[float, float]]) -> Iterator[tuple[float, float]]:

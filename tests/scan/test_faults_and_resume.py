@@ -88,3 +88,9 @@ def test_a_resumed_run_knows_that_the_focus_once_jumped(scan, folder):
     assert ["jumped" in fault.message for fault in read_run(folder).of(FaultNoticed)].count(True) == 1
     assert resume_scan(folder, 30).status == "complete"
     assert ["jumped" in fault.message for fault in read_run(folder).of(FaultNoticed)].count(True) == 1
+
+
+def test_a_slide_with_no_oil_is_not_counted(scan):
+    result = scan(simulation={"faults": [{"kind": "lost_oil"}]})
+    assert (result.status, result.counted) == ("failed", 0)
+    assert "oil" in result.reason
