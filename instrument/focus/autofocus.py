@@ -1,5 +1,6 @@
 """Focusing on a field, roughly, and on a cell, finely. Both feed the focus surface."""
 
+import math
 import statistics
 from collections import deque
 from collections.abc import Callable
@@ -14,8 +15,10 @@ from smearscan.instrument.focus.standard import (
     BLURRED,
     IN_FOCUS,
     MONOLAYER_AMOUNT,
+    MURKY,
     NEAR_FOCUS,
     OUT_OF_FOCUS,
+    TOO_BLURRED_TO_SEARCH,
     FilmStandard,
 )
 from smearscan.instrument.focus.surface import FocusSurface
@@ -33,6 +36,7 @@ CELL_TO_CELL_UM = 0.18
 SURE_OF_FILM_UM = 0.22
 BRACKETS_TO_LEARN_FROM = 4
 
+MURKY_FOR_S = 1.5
 FAILURES_IN_A_ROW = 3
 FAILING_FOR_S = 2.5
 
@@ -51,6 +55,7 @@ class Autofocus:
         self.standard = FilmStandard()
         self._curvatures: deque[float] = deque(maxlen=31)
         self._failures_s: list[float] = []
+        self._murky_since_s = math.inf
 
     def predict_um(self, x_um: float, y_um: float) -> float:
         z_um = self.surface.predict(x_um, y_um).z_um
@@ -61,9 +66,15 @@ class Autofocus:
         return self._rig.look(x_um, y_um, self.predict_um(x_um, y_um))
 
     def too_blurred_to_search(self, shot: Shot) -> bool:
-        if self.standard.blur(shot) < BLURRED:
+        """Cells can be found in a murky frame, but a run of them calls for focusing: the oil may be gone."""
+        blur = self.standard.blur(shot)
+        if blur < BLURRED:
             self._failures_s.clear()
-        return self.standard.too_blurred_to_search(shot)
+        if blur < MURKY or self.standard.is_glass(shot):
+            self._murky_since_s = math.inf
+            return False
+        self._murky_since_s = min(self._murky_since_s, shot.t_s)
+        return blur > TOO_BLURRED_TO_SEARCH or shot.t_s - self._murky_since_s > MURKY_FOR_S
 
     def replay(self, point: FocusMeasured) -> None:
         self.surface.shift(point.shift_um)
@@ -100,7 +111,7 @@ class Autofocus:
             return first
         step_um = max(fine_um, min(1.2 * blur, LONGEST_FIRST_STEP_UM))
         best, peak = self.climb_field(first, step_um, fine_um)
-        if peak is None or self.standard.blur(best) > 2 * BLURRED:
+        if peak is None or self.standard.blur(best) > MURKY:
             self._note_failure()
             return None
         jump_um = peak.z_um - expected.z_um
@@ -185,10 +196,14 @@ class Autofocus:
         (low_um, low), (high_um, high) = sorted(scores.items())
         offset_um = (high - low) / (2 * statistics.median(self._curvatures) * (high_um - low_um))
         best = max(stack, key=lambda shot: scores[shot.z_um])
-        # On a narrow peak's flank the estimate falls short, so there the prediction must vouch for it.
-        sure = self.surface.predict(best.x_um, best.y_um).error_um < SURE_OF_FILM_UM
-        reach_um = (0.85 if sure else 0.45) * self._cell_step_um
-        if abs(offset_um) > reach_um or self.standard.softness(best) > IN_FOCUS:
+        # On a narrow peak's flank the estimate falls short, so there the red cells must vouch for the frame.
+        if abs(offset_um) <= 0.45 * self._cell_step_um:
+            most_softness = IN_FOCUS
+        elif self.surface.predict(best.x_um, best.y_um).error_um < SURE_OF_FILM_UM:
+            most_softness = IN_FOCUS / 2
+        else:
+            most_softness = IN_FOCUS / 7
+        if abs(offset_um) > 0.85 * self._cell_step_um or self.standard.softness(best) > most_softness:
             return None
         return (low_um + high_um) / 2 + offset_um
 
@@ -209,6 +224,7 @@ class Autofocus:
         point = FocusMeasured(t_s=t_s, x_um=x_um, y_um=y_um, z_um=z_um, error_um=error_um, shift_um=shift_um)
         self.replay(point)
         self._failures_s.clear()
+        self._murky_since_s = math.inf
         self._on_measured(point)
 
     def _note_failure(self) -> None:

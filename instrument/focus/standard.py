@@ -18,8 +18,9 @@ MONOLAYER_PILED = 0.055
 IN_FOCUS = 0.7
 NEAR_FOCUS = 1.0
 OUT_OF_FOCUS = 1.7
-# Of `blur`: about 1 and 3 µm.
+# Of `blur`: about 1, 1.7 and 3 µm.
 BLURRED = 0.7
+MURKY = 1.5
 TOO_BLURRED_TO_SEARCH = 2.6
 
 
@@ -84,6 +85,3 @@ class FilmStandard:
         if not shot.quality.shows_cells:
             return math.inf
         return statistics.median(self._crispnesses[shot.optics]) - shot.quality.crispness(self._glass_stain)
-
-    def too_blurred_to_search(self, shot: Shot) -> bool:
-        return self.blur(shot) > TOO_BLURRED_TO_SEARCH and not self.is_glass(shot)

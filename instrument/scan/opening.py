@@ -13,6 +13,7 @@ from smearscan.instrument.scan.bearings import Bearings
 from smearscan.instrument.scan.checks import check_calibration
 from smearscan.instrument.scan.plan import ScanPlan
 from smearscan.instrument.search import monolayer
+from smearscan.instrument.search.track import Interval
 
 TRAVEL_MARGIN_UM = 1000
 
@@ -24,6 +25,7 @@ class Opening:
     bearings: Bearings
     operator: Operator
     announce: Callable[[str], None]
+    on_way_back: Callable[[AreaChosen], None]  # from the film's first side to its middle
 
     def choose_area(self, plan: ScanPlan, maybe_oiled: bool) -> AreaChosen:
         rig, autofocus, fixed, search = self.rig, self.autofocus, plan.protocol.area, plan.search
@@ -38,23 +40,21 @@ class Opening:
             standard = monolayer.walk_to(rig, autofocus, *middle_um[0]) or first
             self._settle_on(standard.x_um, standard.y_um)
             x_span_um, y_span_um = ((1000 * low, 1000 * high) for low, high in (fixed.x_mm, fixed.y_mm))
-            start_x_um = x_span_um[0]
-        else:
-            self.announce("Finding the monolayer")
-            start_x_um = monolayer.find_monolayer(rig, autofocus, first, thinner_toward)
-            self._settle_on(start_x_um, y_um)
-            low_mm, high_mm = rig.profile.stage.x_mm
-            x_span_um = 1000 * low_mm + TRAVEL_MARGIN_UM, 1000 * high_mm - TRAVEL_MARGIN_UM
-            if search == "survey" and (rig.surveying or not plan.surveys_dry):  # low power sees the sides
-                y_span_um = monolayer.reachable_y_um(rig)
-            else:
-                y_span_um = monolayer.find_sides_um(
-                    rig, autofocus, start_x_um, y_um, self.bearings.note_field
-                )
-        self.bearings.trust_all()
-        return AreaChosen(
-            t_s=rig.clock.now_s(), x_um=x_span_um, y_um=y_span_um, start_x_um=start_x_um, search=search
-        )
+            return self._area(x_span_um, y_span_um, x_span_um[0], search)
+
+        self.announce("Finding the monolayer")
+        x_um = monolayer.find_monolayer(rig, autofocus, first, thinner_toward)
+        self._settle_on(x_um, y_um)
+        low_mm, high_mm = rig.profile.stage.x_mm
+        x_span_um = 1000 * low_mm + TRAVEL_MARGIN_UM, 1000 * high_mm - TRAVEL_MARGIN_UM
+        if search == "survey" and (rig.surveying or not plan.surveys_dry):  # low power sees the sides
+            return self._area(x_span_um, monolayer.reachable_y_um(rig), x_um, search)
+
+        def come_back(side_um: float) -> None:
+            self.on_way_back(self._area(x_span_um, (side_um, y_um), x_um, search))
+
+        sides_um = monolayer.find_sides_um(rig, autofocus, x_um, y_um, self.bearings.note_field, come_back)
+        return self._area(x_span_um, sides_um, x_um, search)
 
     def find_place_again(self, focused: Sequence[FocusMeasured], last: CellRecorded) -> None:
         """The slide may have been out and back, so its height is found afresh and its cells by sight."""
@@ -74,6 +74,12 @@ class Opening:
         raise HardwareError(
             "This is not the slide that the run began on, or it is not seated as it was: the recorded cells "
             "are not there. Put that slide back, the same way round."
+        )
+
+    def _area(self, x_um: Interval, y_um: Interval, start_x_um: float, search: str) -> AreaChosen:
+        self.bearings.trust_all()
+        return AreaChosen(
+            t_s=self.rig.clock.now_s(), x_um=x_um, y_um=y_um, start_x_um=start_x_um, search=search
         )
 
     def _load(self, dry: bool) -> None:

@@ -24,6 +24,7 @@ from smearscan.instrument.scan.opening import Opening
 from smearscan.instrument.scan.plan import SEARCHES, ScanPlan
 from smearscan.instrument.scan.visitor import SAME_CELL_UM, Visitor
 from smearscan.instrument.search.strategy import Search, Sightings
+from smearscan.instrument.search.sweep import sweep_in_passing
 from smearscan.instrument.search.track import Track
 
 SPARES_PER_CELL = 0.03
@@ -97,9 +98,8 @@ class Scan:
         return max(total - self._recorder.counted - self._visitor.unrecognised, 0)
 
     def _count(self) -> None:
-        track, pending_um = self._open()
-        search = Search(self._rig, self.autofocus, track, self, self._operator, pending_um)
-        sightings = self.strategy(search)
+        search = self._open()
+        track, sightings = search.track, self.strategy(search)
         try:
             for sighting in sightings:
                 self._visitor.visit(sighting, track)
@@ -116,26 +116,34 @@ class Scan:
         if self.needed():
             raise RunShort("area exhausted" if self._recorder.counted else "no leukocytes in the area")
 
-    def _open(self) -> tuple[Track, np.ndarray]:
-        """The track, and the places sighted in earlier sittings that are still to be visited."""
-        opening = Opening(self._rig, self.autofocus, self._bearings, self._operator, self.announce)
-        fixed = self._plan.protocol.area
-        if not self._run.cells:  # with no cell to know the slide by, an earlier sitting counts for nothing
-            self._recorder.append(
-                area := opening.choose_area(self._plan, maybe_oiled=bool(self._run.of(RunResumed)))
-            )
-            return Track(area, fixed is not None, self._log_stretch), np.empty((0, 2))
-        area, earlier = self._run.of(AreaChosen)[-1], _since_last_fresh_start(self._run.events)
-        opening.find_place_again(
-            [event for event in earlier if isinstance(event, FocusMeasured)], self._run.cells[-1]
+    def _open(self) -> Search:
+        stretches: list[StretchSearched] = []
+
+        def search_on_way_back(half: AreaChosen) -> None:
+            if self._plan.search == "sweep":
+                sweep_in_passing(self._search(Track(half, False, stretches.append), np.empty((0, 2))))
+
+        opening = Opening(
+            self._rig, self.autofocus, self._bearings, self._operator, self.announce, search_on_way_back
         )
-        track = Track(area, fixed is not None, self._log_stretch)
-        sighted_um: list[tuple[float, float]] = []
-        for stretch in (event for event in earlier if isinstance(event, StretchSearched)):
+        if self._run.cells:
+            area, earlier = self._run.of(AreaChosen)[-1], _since_last_fresh_start(self._run.events)
+            focused = [event for event in earlier if isinstance(event, FocusMeasured)]
+            stretches += [event for event in earlier if isinstance(event, StretchSearched)]
+            opening.find_place_again(focused, self._run.cells[-1])
+        else:  # with no cell to know the slide by, an earlier sitting counts for nothing
+            area = opening.choose_area(self._plan, maybe_oiled=bool(self._run.of(RunResumed)))
+            for event in (area, *stretches):
+                self._recorder.append(event)
+        track = Track(area, self._plan.protocol.area is not None, self._log_stretch)
+        for stretch in stretches:
             track.restore(stretch)
-            sighted_um += stretch.pending_um
+        sighted_um = (at_um for stretch in stretches for at_um in stretch.pending_um)
         pending_um = [at_um for at_um in sighted_um if not self._visitor.has_captured(at_um, SAME_CELL_UM)]
-        return track, np.array(pending_um).reshape(-1, 2)
+        return self._search(track, np.array(pending_um).reshape(-1, 2))
+
+    def _search(self, track: Track, pending_um: np.ndarray) -> Search:
+        return Search(self._rig, self.autofocus, track, self, self._operator, pending_um)
 
     def _log_stretch(self, stretch: StretchSearched) -> None:
         # After the cells captured in it, so that a resumed run never takes it for done too soon.

@@ -11,7 +11,7 @@ from smearscan.instrument.focus.autofocus import Autofocus
 from smearscan.instrument.search.zones import Probe, choose_monolayer
 
 PROBE_MM2 = 0.022  # about 150 red cells; fewer can lie in one layer by chance
-STEP_ACROSS_UM = 2200
+STEP_ACROSS_UM = 2900
 FINEST_ACROSS_UM = 150
 WIDEST_Y_UM = (2_500, 22_500)
 RUN_UP_ROOM_UM = 1000
@@ -48,7 +48,12 @@ def find_monolayer(rig: Rig, autofocus: Autofocus, first: Shot, thinner_toward: 
 
 
 def find_sides_um(
-    rig: Rig, autofocus: Autofocus, x_um: float, y_um: float, on_film: Callable[[Shot], None]
+    rig: Rig,
+    autofocus: Autofocus,
+    x_um: float,
+    y_um: float,
+    on_film: Callable[[Shot], None],
+    on_way_back: Callable[[float], None],
 ) -> tuple[float, float]:
     """Walks out to each side of the film, focusing as it goes, which the first lanes need anyway."""
 
@@ -77,6 +82,8 @@ def find_sides_um(
             middle_um = (film_um + beyond_um) / 2
             film_um, beyond_um = (middle_um, beyond_um) if is_film(middle_um) else (film_um, middle_um)
         sides_um.append(film_um + side * FINEST_ACROSS_UM / 2)
+        if side < 0:
+            on_way_back(sides_um[0])
     return sides_um[0], sides_um[1]
 
 

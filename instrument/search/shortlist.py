@@ -12,7 +12,7 @@ from smearscan.instrument.search.track import Lane
 
 # Two sightings of a cell differ most along the glide. Cells this close are captured in one visit anyway.
 SAME_SIGHTING_UM = (10, 26)
-LIKELY_YIELD = 0.9  # leukocytes per visit, until the slide has shown its own
+LIKELY_YIELD = 0.94  # leukocytes per visit, until the slide has shown its own
 WEIGHT_OF_LIKELY_YIELD = 40
 MOST_PER_ROUND = 140
 LOOK_AHEAD = 5
@@ -28,6 +28,7 @@ class Shortlist:
         self.waiting_um = np.empty((0, 2))
         self._visited_um: list[np.ndarray] = []
         self._wanted_at_start = search.count.wanted()
+        self._has_crossed = False
         self.add(search.pending_um)
 
     def __len__(self) -> int:
@@ -54,7 +55,10 @@ class Shortlist:
         self, lanes: Iterator[Lane], cover: Callable[[Lane], None], leukocytes: int, most_lanes: int
     ) -> None:
         """Searches whole lanes until the list should yield that many."""
-        while most_lanes > 0 and len(self) < self.visits_for(leukocytes) and (lane := next(lanes, None)):
+        while most_lanes > 0 and (len(self) < self.visits_for(leukocytes) or not self._has_crossed):
+            if (lane := next(lanes, None)) is None:
+                return
+            self._has_crossed = True  # what was pending may all lie toward one side
             if not len(self):
                 self._search.count.check_not_barren(self._search.track)
             cover(lane)

@@ -52,7 +52,7 @@ class Search:
     track: Track
     count: Count
     operator: Operator
-    pending_um: np.ndarray  # sighted in an earlier sitting, and not yet visited
+    pending_um: np.ndarray  # sighted earlier, and not yet visited
 
     def in_monolayer(self, shot: Shot) -> bool:
         return self.autofocus.standard.in_monolayer(shot, self.rig.surveying)
