@@ -15,8 +15,8 @@ from smearscan.analysis.methods.network.preparing import INPUT_PX, INPUT_UM_PER_
 FAULTS = ("blurred", "cut by the edge", "overlapping cells")
 SPOILT_CELLS = 700
 GOOD_CELLS = 2400
-# A probe must be this sure, in log odds: most cells that it will ever see are good.
-MARGIN = 2.0
+# Each probe must be this sure, in log odds: most cells that it will ever see are good.
+MARGINS = (1.0, 0.5, 1.0)
 
 
 def blurred(window: Image, sigma_um: float) -> Image:
@@ -84,5 +84,5 @@ def fit_fault_map(backbone: Backbone, examples: Sequence[Example]) -> np.ndarray
         probe = LogisticRegression(C=0.02, max_iter=500)
         probe.fit((features - mean) / spread, [kind == fault for kind in kinds])
         slope = probe.coef_[0] / spread
-        columns.append(np.append(slope, probe.intercept_[0] - slope @ mean - MARGIN))
+        columns.append(np.append(slope, probe.intercept_[0] - slope @ mean - MARGINS[fault]))
     return np.stack(columns, axis=1).astype(np.float32)

@@ -1,7 +1,7 @@
 """Trains the built-in `network` model from ImageNet weights. Needs the `train` extra.
 
-The first stage leaves the lab `raabin` out, and its model is kept to measure an unseen lab with. The second
-goes on from there with every training lab and the simulator's drawn cells.
+The first stage leaves the lab `raabin` out, and its model is kept to measure an unseen lab with. The later
+ones go on from there with every training lab and the simulator's drawn cells.
 """
 
 import argparse
@@ -16,11 +16,17 @@ from architecture import CellNetwork
 from finishing import finish
 from fitting import fit
 from training_set import LABELS, Example, folder_examples, real_examples
+from young_red_cells import young_red_cells
 
 from smearscan.analysis.methods.network.weights import BUILT_IN_FOLDER, write_weights
 
-FIRST_STEPS, FIRST_RATE = 4400, 1.5e-3
-SECOND_STEPS, SECOND_RATE = 9000, 1.0e-3
+# Steps, the highest learning rate, and the seed.
+STAGES = {
+    "without-raabin": (4400, 1.5e-3, 0),
+    "all-labs": (3700, 8e-4, 1),
+    "young-red-cells": (800, 4e-4, 3),
+}
+YOUNG_RED_CELL_SEEDS = range(11_000, 11_024)
 DRAWN_PER_LABEL = 200
 
 
@@ -31,14 +37,13 @@ def drawn_examples(folder: Path) -> list[Example]:
     return folder_examples("drawn", folder)
 
 
-def run_stage(
-    network: CellNetwork, examples: Sequence[Example], steps: int, rate: float, seed: int, checkpoint: Path
-) -> None:
+def run_stage(name: str, network: CellNetwork, examples: Sequence[Example], work: Path) -> None:
     """A stage that has ended before is loaded, not repeated."""
+    checkpoint = work / f"{name}.pt"
     if checkpoint.exists():
         network.load_state_dict(torch.load(checkpoint, weights_only=True))
     else:
-        fit(network, examples, steps, rate, seed)
+        fit(network, examples, *STAGES[name])
         torch.save(network.state_dict(), checkpoint)
 
 
@@ -52,18 +57,21 @@ def main() -> None:
     cv2.setNumThreads(1)
     torch.set_num_threads(arguments.threads)
     torch.manual_seed(0)
-    arguments.work.mkdir(parents=True, exist_ok=True)
+    work = arguments.work
+    work.mkdir(parents=True, exist_ok=True)
 
     network = CellNetwork(len(LABELS))
     network.load_imagenet_weights()
     examples = real_examples(arguments.data)
     without_raabin = [example for example in examples if example.lab != "raabin"]
-    run_stage(network, without_raabin, FIRST_STEPS, FIRST_RATE, 0, arguments.work / "first.pt")
-    if not (arguments.work / "without-raabin").is_dir():
-        write_weights(arguments.work / "without-raabin", finish(network, without_raabin))
+    run_stage("without-raabin", network, without_raabin, work)
+    if not (work / "without-raabin").is_dir():
+        write_weights(work / "without-raabin", finish(network, without_raabin))
 
-    examples += drawn_examples(arguments.work / "drawn")
-    run_stage(network, examples, SECOND_STEPS, SECOND_RATE, 1, arguments.work / "second.pt")
+    examples += drawn_examples(work / "drawn")
+    run_stage("all-labs", network, examples, work)
+    examples += young_red_cells(YOUNG_RED_CELL_SEEDS)
+    run_stage("young-red-cells", network, examples, work)
     write_weights(arguments.out, finish(network, examples))
 
 

@@ -30,13 +30,13 @@ class Example:
     parts: StainParts
 
 
-def _example(lab: str, label: str, cell: Image, um_per_px: float = CELLS_UM_PER_PX) -> Example:
+def example(lab: str, label: str, cell: Image, um_per_px: float = CELLS_UM_PER_PX) -> Example:
     window = central_window(cell, um_per_px, WINDOW_PX)
     return Example(lab, label, window, find_stain_parts(window, label not in ("artefact", "platelet")))
 
 
 def folder_examples(lab: str, folder: Path) -> list[Example]:
-    return [_example(lab, path.parent.name, read_image(path)) for path in sorted(folder.glob("*/*.jpg"))]
+    return [example(lab, path.parent.name, read_image(path)) for path in sorted(folder.glob("*/*.jpg"))]
 
 
 def _chula_artefacts(fields: Path, random: np.random.Generator) -> Iterator[Example]:
@@ -51,7 +51,7 @@ def _chula_artefacts(fields: Path, random: np.random.Generator) -> Iterator[Exam
             x, y = cv2.minMaxLoc(brightness)[2] if spot < 5 else random.integers(0, inner.shape[::-1])
             cv2.circle(brightness, (int(x), int(y)), 50, 1000, -1)
             crop = crop_cell(field, x + 40, y + 40, CHULA_UM_PER_PX)
-            yield _example("chula", "artefact", crop, CHULA_UM_PER_PX)
+            yield example("chula", "artefact", crop, CHULA_UM_PER_PX)
 
 
 def _with_deposit(image: Image, random: np.random.Generator) -> Image:
@@ -70,7 +70,7 @@ def _red_cell_artefacts(platelets: Path, random: np.random.Generator) -> Iterato
     for index, path in enumerate(sorted(platelets.glob("*.jpg"))):
         strip = np.rot90(read_image(path), random.integers(4))[:100]
         image = cv2.copyMakeBorder(np.ascontiguousarray(strip), 78, 78, 0, 0, cv2.BORDER_REFLECT)
-        yield _example("pbc", "artefact", _with_deposit(image, random) if index % 2 else image)
+        yield example("pbc", "artefact", _with_deposit(image, random) if index % 2 else image)
 
 
 def real_examples(data: Path) -> list[Example]:

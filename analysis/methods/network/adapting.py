@@ -25,7 +25,7 @@ from smearscan.analysis.methods.network.weights import (
 )
 
 FOLDS = 5
-INVERSE_PENALTY = 0.002
+INVERSE_PENALTY = 2.0  # over the number of features
 HEAVIEST_CELL = 25.0  # in the model's own examples
 OLD_MAP_SHARE = 0.25
 
@@ -95,7 +95,7 @@ def adapt(weights: Weights, features: np.ndarray, targets: np.ndarray) -> Weight
     rows = np.vstack([*examples, features])
     mean, spread = rows.mean(0), weights.feature_scale[1]
     with threadpool_limits(1):
-        fitted = LogisticRegression(C=INVERSE_PENALTY, max_iter=1000, tol=1e-3)
+        fitted = LogisticRegression(C=INVERSE_PENALTY / len(mean), max_iter=1000, tol=1e-3)
         fitted.fit((rows - mean) / spread, all_targets, all_weights)
     slopes = fitted.coef_.T / spread[:, None]
     new_map = np.vstack([slopes, fitted.intercept_ - mean @ slopes])

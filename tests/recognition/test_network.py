@@ -1,0 +1,99 @@
+import cv2
+import numpy as np
+import pytest
+
+from smearscan.analysis.images import crop_cell, images_in, read_image
+from smearscan.analysis.labels import COUNTED_LABELS, FIVE_TYPES
+from smearscan.analysis.methods.network.context import probabilities_in_context, softmax
+from smearscan.analysis.methods.network.deciding import decide
+from smearscan.analysis.methods.registry import load_method
+
+LABELS = (*FIVE_TYPES, "immature_granulocyte", "blast", "nrbc", "smudge", "platelet", "artefact")
+
+
+def on_one_slide(cells, um_per_px=0.1):
+    method = load_method("network")
+    method.observe(cells, um_per_px)
+    return method.recognise(cells, um_per_px), method.slide_flags()
+
+
+def share_with(reason, cells):
+    return np.mean([reason in cell.review_reasons for cell in on_one_slide(cells)[0]])
+
+
+@pytest.fixture(scope="module")
+def normal(drawn):
+    return [cell for label in FIVE_TYPES for cell in drawn[label][:2]]
+
+
+def test_a_batch_of_one_type_and_a_lone_image_keep_their_label(drawn):
+    for label in FIVE_TYPES:
+        results, flags = on_one_slide(drawn[label])
+        assert [cell.label for cell in results] == [label] * 10
+        assert not flags
+        assert on_one_slide(drawn[label][:1])[0][0].label == label
+
+
+def test_debris_is_not_counted(drawn):
+    results, _ = on_one_slide(drawn["artefact"] + drawn["platelet"])
+    assert not [cell.label for cell in results if cell.label in COUNTED_LABELS]
+
+
+def test_the_order_of_cells_does_not_matter(drawn):
+    cells = [cell for label in LABELS for cell in drawn[label][:3]]
+    assert on_one_slide(cells)[0] == on_one_slide(cells[::-1])[0][::-1]
+
+
+def test_lamp_colour_pixel_size_and_an_eyepiece_rim_change_no_label(normal):
+    outside = np.hypot(*(np.indices((256, 256)) - 128)) > 120
+    dim = [(cell * (0.7, 0.6, 0.4) * ~outside[..., None]).astype(np.uint8) for cell in normal]
+    coarse = [cv2.resize(cell, (102, 102), interpolation=cv2.INTER_AREA) for cell in dim]
+    assert [cell.label for cell in on_one_slide(coarse, 0.25)[0]] == list(np.repeat(FIVE_TYPES, 2))
+
+
+def test_spoilt_cells_are_flagged_and_good_ones_are_not(normal):
+    assert sum(cell.needs_review for cell in on_one_slide(normal)[0]) <= 1
+    assert share_with("blurred", [cv2.GaussianBlur(cell, (0, 0), 8) for cell in normal]) >= 0.9
+    assert share_with("cut by the edge", [crop_cell(cell[:, :135], 128, 128, 0.1) for cell in normal]) >= 0.9
+    pairs = [np.minimum(cell, np.roll(normal[0], 90, axis=1)) for cell in normal]
+    assert share_with("overlapping cells", pairs) >= 0.7
+
+
+@pytest.mark.parametrize("channels", [(1, 0, 2), (1, 1, 1)], ids=["green nuclei", "no colour"])
+def test_a_strange_stain_flags_the_slide(normal, channels):
+    _, flags = on_one_slide([np.ascontiguousarray(cell[..., channels]) for cell in normal])
+    assert "Unfamiliar stain" in flags[0]
+
+
+def test_noise_and_blank_glass_never_pass_as_a_normal_cell():
+    noise = np.random.default_rng(0).integers(0, 256, (256, 256, 3), np.uint8)
+    for image in (noise, np.zeros_like(noise), np.full_like(noise, 255)):
+        (cell,), _ = on_one_slide([image])
+        assert cell.label not in FIVE_TYPES
+        assert sum(cell.probabilities.values()) == pytest.approx(1)
+
+
+def test_many_lymphocytes_cannot_hide_a_doubtful_blast():
+    logits = np.tile(6 * np.eye(len(LABELS))[1], (200, 1))
+    logits[0, LABELS.index("blast")] = 5.5
+    probabilities = probabilities_in_context(LABELS, logits, np.ones((200, 1)))[0]
+    in_context, alone = (dict(zip(LABELS, row, strict=True)) for row in (probabilities, softmax(logits[0])))
+    assert in_context["blast"] < 0.05
+    assert "possible blast" in decide(in_context, alone, 1.0, []).review_reasons
+
+
+def test_what_fits_no_class_is_unidentified():
+    even = dict.fromkeys(LABELS, 1 / len(LABELS))
+    cell = decide(even, even, 1.0, [])
+    assert (cell.label, cell.needs_review) == ("unidentified", True)
+
+
+def test_real_cells_are_recognised_and_real_blasts_shown(data):
+    def cells(folder):
+        return [read_image(path) for path in images_in(data / "cells" / folder)[:15]]
+
+    for lab in ("pbc", "raabin"):
+        results, flags = on_one_slide([cell for label in FIVE_TYPES for cell in cells(f"{lab}/val/{label}")])
+        assert np.mean(np.repeat(FIVE_TYPES, 15) == [cell.label for cell in results]) >= 0.93
+        assert not flags
+    assert sum(cell.needs_review for cell in on_one_slide(cells("munich/test/blast"))[0]) >= 14
