@@ -17,6 +17,8 @@ LEAST_SLIVER_SCORE = 0.5  # with the centre off the frame, a platelet's edge loo
 SURE_SCORE = 0.75  # below this, a candidate must also differ from the red cells around it
 RADIUS_LIMITS_UM = (2.5, 14.0)
 SAME_CELL_RADII = 0.55  # two centres nearer than this share of their radii's sum are one cell
+PART_OF_CELL_RADII = 0.72  # as near as this, a doubtful candidate is part of a surer one
+PART_SCORE = 0.9
 TOUCHING_RADII = 1.15  # the centres of a touching pair come out a little far apart
 UNLIT_LEVEL = 30  # in a flattened image, in every colour: outside an eyepiece's field
 
@@ -53,6 +55,16 @@ def _elect(votes: np.ndarray) -> np.ndarray:
     return np.array(cells)
 
 
+def _drop_parts(cells: np.ndarray) -> np.ndarray:
+    """A horn of a large, irregular nucleus can draw votes of its own. `cells` come surest first."""
+    score, centre, radius = cells[:, 0], cells[:, 1:3], cells[:, 3]
+    surer, other = KDTree(centre).query_pairs(2 * PART_OF_CELL_RADII * radius.max(), output_type="ndarray").T
+    within = np.hypot(*(centre[surer] - centre[other]).T) < PART_OF_CELL_RADII * (
+        radius[surer] + radius[other]
+    )
+    return np.delete(cells, other[within & (score[other] < PART_SCORE)], axis=0)
+
+
 def _to_edge(flat: Image, centre: np.ndarray) -> np.ndarray:
     """Negative off the frame."""
     return np.minimum(centre + 0.5, np.array(flat.shape[1::-1]) - 0.5 - centre).min(axis=1)
@@ -87,7 +99,7 @@ def locate_cells(image: Image, um_per_px: float, least_score: float = LEAST_SCOR
     if not len(votes):
         return []
     votes[:, 3] = votes[:, 3].clip(*RADIUS_LIMITS_UM)
-    cells = _drop_doubtful(flat, _elect(votes))
+    cells = _drop_doubtful(flat, _drop_parts(_elect(votes)))
     if not len(cells):
         return []
     cells = cells[np.lexsort((cells[:, 1], cells[:, 2]))]

@@ -196,10 +196,13 @@ class Autofocus:
         (low_um, low), (high_um, high) = sorted(scores.items())
         offset_um = (high - low) / (2 * statistics.median(self._curvatures) * (high_um - low_um))
         best = max(stack, key=lambda shot: scores[shot.z_um])
+        film = self.surface.predict(best.x_um, best.y_um)
         # On a narrow peak's flank the estimate falls short, so there the red cells must vouch for the frame.
         if abs(offset_um) <= 0.45 * self._cell_step_um:
             most_softness = IN_FOCUS
-        elif self.surface.predict(best.x_um, best.y_um).error_um < SURE_OF_FILM_UM:
+        elif abs(film.z_um - (low_um + high_um) / 2) > 0.35 * self._cell_step_um:
+            return None  # a tile's own frame is at the prediction, so the two do not straddle it
+        elif film.error_um < SURE_OF_FILM_UM:
             most_softness = IN_FOCUS / 2
         else:
             most_softness = IN_FOCUS / 7

@@ -94,6 +94,7 @@ def test_stages_move_and_every_exit_retracts_and_puts_the_lamp_out(demo_profile)
             raise ZeroDivisionError
         assert core.getPosition() == pytest.approx(200)
         assert not core.getShutterOpen()
+        core.setPosition(0)  # the demo drive's height dims every later demo camera in this process
 
 
 def test_a_monochrome_camera_is_refused_unless_it_is_a_raw_colour_sensor(demo_profile, smearscan, tmp_path):

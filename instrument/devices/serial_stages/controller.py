@@ -182,6 +182,8 @@ class Controller:
         if unmoved and max(miss_um.values()) > 0.06 and self._clock.now_s() - self._sent_s < START_S:
             return False
         short = any(um > self.dialect.drives[axis].tolerance_um for axis, um in miss_um.items())
+        if short and self.dialect.moving(axes):  # it started between the two questions
+            return False
         if short and self.dialect.on_limit_switch(axes):
             raise StageFault(
                 f"{HIT_LIMIT_SWITCH}. Check that the profile's travel is not beyond the stage's."
