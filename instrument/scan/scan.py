@@ -133,8 +133,9 @@ class Scan:
             opening.find_place_again(focused, self._run.cells[-1])
         else:  # with no cell to know the slide by, an earlier sitting counts for nothing
             area = opening.choose_area(self._plan, maybe_oiled=bool(self._run.of(RunResumed)))
-            for event in (area, *stretches):
-                self._recorder.append(event)
+            self._recorder.append(area)
+            for stretch in stretches:
+                self._recorder.append(stretch)
         track = Track(area, self._plan.protocol.area is not None, self._log_stretch)
         for stretch in stretches:
             track.restore(stretch)
