@@ -8,11 +8,13 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 
 from smearscan.analysis.labels import COUNTED_LABELS
 
 SAME_PLACE_UM = 10
+UNPAIRED = 1e6
 IN_FOCUS_UM = 0.3
 
 
@@ -75,14 +77,18 @@ def score_run(folder: Path, area_mm: dict[str, list[float]] | None = None) -> Sc
 
 
 def _pair_up(found_um: np.ndarray, true_um: np.ndarray) -> tuple[dict[int, int], set[int]]:
-    """Nearest pairs first. A cell whose only partners are taken was recorded twice."""
+    """As many pairs as can be, since the stage's scatter can put a cell nearer to its neighbour's place.
+
+    A cell whose only partners are taken was recorded twice.
+    """
     if not len(found_um) or not len(true_um):
         return {}, set()
     near = KDTree(found_um).sparse_distance_matrix(KDTree(true_um), SAME_PLACE_UM, output_type="ndarray")
-    owners: dict[int, int] = {}
-    for found, true, _ in np.sort(near, order="v").tolist():
-        if found not in owners and true not in owners.values():
-            owners[found] = true
+    candidates, column = np.unique(near["j"], return_inverse=True)
+    cost = np.full((len(found_um), len(candidates)), UNPAIRED)
+    cost[near["i"], column] = near["v"] ** 2
+    pairs = zip(*linear_sum_assignment(cost), strict=True)
+    owners = {int(found): int(candidates[true]) for found, true in pairs if cost[found, true] < UNPAIRED}
     return owners, set(near["i"].tolist()) - set(owners)
 
 
