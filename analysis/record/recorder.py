@@ -1,11 +1,13 @@
 """The one writer of a run's event log."""
 
+import math
 import os
 import re
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from datetime import datetime
 from importlib.metadata import version
 from itertools import count
@@ -32,6 +34,7 @@ from smearscan.analysis.record.events import (
     Status,
 )
 from smearscan.analysis.record.files import EVENTS_FILE, claim_scan_lock, results_lock
+from smearscan.analysis.record.parts import RecentCells
 from smearscan.analysis.record.results import remove_results, write_tables
 from smearscan.analysis.record.run import Run, check_run_folder, read_run
 from smearscan.analysis.record.wording import ABNORMAL_LABELS, name_of
@@ -102,6 +105,7 @@ class RunRecorder:
         self._method = method
         self._on_event = on_event
         self._appending = threading.RLock()
+        self._recent = RecentCells()
         self._adding_cell = threading.Lock()
         self._events_at_start = len(run.events)
         run.live = True
@@ -196,12 +200,17 @@ class RunRecorder:
         z_um: float | None,
         source: str = "",
         review_reasons: Sequence[str] = (),
+        radius_um: float = math.inf,
     ) -> CellRecorded:
         """Recognises, measures and records the cell at a point of the frame."""
         with self._adding_cell:
             image = crop_cell(frame, x_px, y_px, um_per_px)
             self._method.observe([image], um_per_px)
             [recognition] = self._method.recognise([image], um_per_px)
+            if not self._recent.claim(source, recognition.label, (x_um, y_um), radius_um):
+                recognition = replace(
+                    recognition, label="artefact", review_reasons=("part of the cell beside it",)
+                )
             mask = self._method.segment(image, um_per_px)
             reasons = (*recognition.review_reasons, *review_reasons)
             if not reasons and recognition.label in (*ABNORMAL_LABELS, "unidentified"):

@@ -60,6 +60,7 @@ def _record_cells(recorder: RunRecorder, field: Field, um_per_px: float, clock: 
             y_um=(y_px + 0.5) * um_per_px,
             z_um=None,
             source=str(field.path),
+            radius_um=cell.radius_um,
             review_reasons=[reason for reason, holds in doubts.items() if holds],
         )
     centre_um = {"x_um": width * um_per_px / 2, "y_um": height * um_per_px / 2}

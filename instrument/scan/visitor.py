@@ -129,6 +129,7 @@ class Visitor:
             x_um=float(place_um[0]),
             y_um=float(place_um[1]),
             z_um=shot.z_um,
+            radius_um=cell.radius_um,
             review_reasons=[doubt for doubt, holds in doubts.items() if holds],
         )
 

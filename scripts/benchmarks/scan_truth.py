@@ -24,7 +24,7 @@ class Score:
     reason: str
     seconds: float
     counted: int
-    twice: int  # recorded cells that are one already recorded
+    twice: int  # recorded as leukocytes, spares included, that are a cell already recorded
     no_cell: int  # counted, with no nucleated cell there
     in_focus: float  # share of the counted cells within 0.3 µm
     focus_error_um: float  # their median
@@ -64,7 +64,7 @@ def score_run(folder: Path, area_mm: dict[str, list[float]] | None = None) -> Sc
         reason=result["reason"],
         seconds=result["seconds"],
         counted=result["counted"],
-        twice=len(twice),
+        twice=sum(cells[number]["label"] in COUNTED_LABELS for number in twice),
         no_cell=sum(number not in owners and number not in twice for number in counted),
         in_focus=float(np.mean(errors_um <= IN_FOCUS_UM)),
         focus_error_um=float(np.median(errors_um)),

@@ -1,0 +1,20 @@
+import pytest
+
+from smearscan.analysis.record.parts import RecentCells
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_new"),
+    [
+        (("a", "eosinophil", (0, 0), 5.2), ("a", "eosinophil", (2, 8), 4.4), False),
+        (("a", "lymphocyte", (0, 0), 4.5), ("a", "lymphocyte", (2, 8), 4.4), True),
+        (("a", "eosinophil", (0, 0), 7.0), ("a", "lymphocyte", (2, 10), 4.4), True),
+        (("a", "neutrophil", (0, 0), 6.2), ("a", "neutrophil", (2, 11), 6.0), True),
+        (("a", "eosinophil", (0, 0), 5.2), ("b", "eosinophil", (2, 8), 4.4), True),
+    ],
+    ids=["two lobes", "small cells", "unlike cells", "whole cells", "another image"],
+)
+def test_only_a_lobe_of_the_last_cell_is_refused(first, second, is_new):
+    recent = RecentCells()
+    assert recent.claim(*first)
+    assert recent.claim(*second) is is_new
