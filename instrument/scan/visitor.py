@@ -81,7 +81,9 @@ class Visitor:
         return [shot]
 
     def _new_places_um(self, shot: Shot, around_um: np.ndarray, reach_um: float) -> list[np.ndarray]:
-        places_um = (shot.place_um(cell.x_px, cell.y_px) for cell in self._new_cells(shot))
+        """The largest last, to be taken first: all are captured, but a lobe must follow its cell."""
+        cells = sorted(self._new_cells(shot), key=lambda cell: cell.radius_um)
+        places_um = (shot.place_um(cell.x_px, cell.y_px) for cell in cells)
         return [place_um for place_um in places_um if np.hypot(*(place_um - around_um)) <= reach_um]
 
     def _new_cells(self, shot: Shot) -> list[Detection]:

@@ -24,7 +24,7 @@ class Score:
     reason: str
     seconds: float
     counted: int
-    twice: int  # recorded as leukocytes, spares included, that are a cell already recorded
+    twice: int  # recorded cells that are one already recorded
     no_cell: int  # counted, with no nucleated cell there
     in_focus: float  # share of the counted cells within 0.3 µm
     focus_error_um: float  # their median
@@ -47,6 +47,7 @@ def columns(rows: list[dict[str, str]], *names: str) -> np.ndarray:
 def score_run(folder: Path, area_mm: dict[str, list[float]] | None = None) -> Score:
     result = json.loads((folder / "result.json").read_bytes())
     cells, truth = read_rows(folder / "cells.csv"), read_rows(folder / "truth.csv")
+    cells = [cell for cell in cells if cell["label"] != "artefact"]  # as good as not recorded
     frames = columns(read_rows(folder / "truth_frames.csv"), "t_s", "z_um")
     found_um, true_um = columns(cells, "x_um", "y_um"), columns(truth, "x_um", "y_um")
     owners, twice = _pair_up(found_um, true_um)
@@ -64,7 +65,7 @@ def score_run(folder: Path, area_mm: dict[str, list[float]] | None = None) -> Sc
         reason=result["reason"],
         seconds=result["seconds"],
         counted=result["counted"],
-        twice=sum(cells[number]["label"] in COUNTED_LABELS for number in twice),
+        twice=len(twice),
         no_cell=sum(number not in owners and number not in twice for number in counted),
         in_focus=float(np.mean(errors_um <= IN_FOCUS_UM)),
         focus_error_um=float(np.median(errors_um)),
