@@ -1,0 +1,1 @@
+"""The folder of runs that the console serves."""

@@ -1,0 +1,51 @@
+"""Who did what to a run, and when, in words."""
+
+from collections import Counter
+from typing import Any
+
+from smearscan.analysis.record.run import Run
+from smearscan.analysis.record.wording import name_of
+from smearscan.analysis.review import entries
+
+
+def history(run: Run, cell_id: int | None = None) -> list[dict[str, Any]]:
+    """Oldest first: of the whole run, or of one cell."""
+    lines = []
+    undoable: list[entries.Reclassified] = []
+    for entry in run.review.entries:
+        about: tuple[int, ...] = ()
+        match entry:
+            case entries.Reclassified():
+                undoable.append(entry)
+                about, text = entry.cell_ids, _reclassified(run, entry)
+            case entries.Undone() if undoable:
+                undone = undoable.pop()
+                about, text = undone.cell_ids, f"Undone: {_reclassified(run, undone)}"
+            case entries.CellsSeen():
+                about, text = entry.cell_ids, f"{_cells(entry.cell_ids)} seen"
+            case entries.WbcEntered(wbc_e9_per_l=None):
+                text = "WBC count cleared"
+            case entries.WbcEntered():
+                text = f"WBC {entry.wbc_e9_per_l:g} ×10⁹/L" + ", already corrected" * entry.already_corrected
+            case entries.FieldChecked():
+                text = f"Field {entry.field_index + 1} checked: {len(entry.missed_px)} missed"
+            case entries.Signed():
+                text = f"Signed. {entry.comment}".strip()
+            case entries.AmendmentOpened():
+                text = f"Amendment opened: {entry.reason}"
+            case _:
+                continue
+        if cell_id is None or cell_id in about:
+            lines.append({"at": entry.at.isoformat(), "by": entry.by, "text": text})
+    return lines
+
+
+def _cells(ids: tuple[int, ...]) -> str:
+    return f"Cell{'s' * (len(ids) > 1)} {', '.join(map(str, ids))}"
+
+
+def _reclassified(run: Run, entry: entries.Reclassified) -> str:
+    suggested = Counter(
+        name_of(run.cells[each - 1].label) for each in entry.cell_ids if each <= len(run.cells)
+    )
+    return f"{_cells(entry.cell_ids)} to {entry.sub_label or name_of(entry.label)} (suggested: {', '.join(suggested)})"
