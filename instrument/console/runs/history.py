@@ -48,4 +48,5 @@ def _reclassified(run: Run, entry: entries.Reclassified) -> str:
     suggested = Counter(
         name_of(run.cells[each - 1].label) for each in entry.cell_ids if each <= len(run.cells)
     )
-    return f"{_cells(entry.cell_ids)} to {entry.sub_label or name_of(entry.label)} (suggested: {', '.join(suggested)})"
+    label = entry.sub_label or name_of(entry.label)
+    return f"{_cells(entry.cell_ids)} to {label} (suggested: {', '.join(suggested)})"
