@@ -1,10 +1,12 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from smearscan.analysis.errors import InputError
+from smearscan.analysis.methods import network
 from smearscan.analysis.methods.model_folder import read_model, write_model
 from smearscan.analysis.methods.network.weights import BUILT_IN_FOLDER
 from smearscan.analysis.methods.registry import load_method
@@ -36,6 +38,17 @@ def test_a_half_copied_model_is_refused(model, name):
     (model / name).write_bytes(whole[: len(whole) // 2])
     with pytest.raises(InputError, match="damaged"):
         load_method(str(model))
+
+
+def test_a_stored_model_with_a_four_view_network_opens_and_adapts(drawn, tmp_path):
+    """A toy in the format of 0.1.0: its features are the mean colour, and it calls everything a monocyte."""
+    stored = Path(__file__).with_name("format_1_model")
+    method = load_method(str(stored))
+    assert method.model_hash == "e08ada2236a8d6c5"
+    assert method.recognise(drawn["lymphocyte"][:1], 0.1)[0].probabilities["monocyte"] > 0.9
+    network.train(drawn["lymphocyte"], ["lymphocyte"] * 10, 0.1, tmp_path, stored)
+    assert (tmp_path / "network.onnx").read_bytes() == (stored / "network.onnx").read_bytes()
+    assert load_method(str(tmp_path)).model_hash != method.model_hash
 
 
 def test_a_newer_format_asks_for_an_upgrade(model):

@@ -18,9 +18,10 @@ class Backbone:
         options.inter_op_num_threads = 1
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
+        self._views = self._session.get_inputs()[0].shape[0]
 
     def features(self, window: Image) -> np.ndarray:
-        return self._session.run(None, {"images": views_of(window)})[0].mean(0)
+        return self._session.run(None, {"images": views_of(window, self._views)})[0].mean(0)
 
 
 @lru_cache(maxsize=2)

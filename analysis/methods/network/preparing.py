@@ -7,7 +7,6 @@ from smearscan.analysis.images import Image
 
 INPUT_PX = 112
 INPUT_UM_PER_PX = 0.2
-VIEWS = 4
 
 
 def central_window(cell: Image, um_per_px: float, side_px: int = INPUT_PX) -> Image:
@@ -54,8 +53,8 @@ def network_input(window: Image) -> np.ndarray:
     return np.minimum(_transmittance(window, background_colour(window)), 1.35) * 4 - 2.4
 
 
-def views_of(window: Image) -> np.ndarray:
-    """The input turned and mirrored, as (VIEWS, 3, side, side)."""
+def views_of(window: Image, count: int) -> np.ndarray:
+    """The input as it is, then up to three times turned and mirrored, as (count, 3, side, side)."""
     image = network_input(window).transpose(2, 0, 1)
     across = image.transpose(0, 2, 1)
-    return np.stack([image, across, image[:, ::-1, ::-1], across[:, ::-1, ::-1]])
+    return np.stack([image, across, image[:, ::-1, ::-1], across[:, ::-1, ::-1]][:count])
