@@ -1,4 +1,4 @@
-"""Recognition by a convolutional network, run with onnxruntime."""
+"""Recognition by a neural network, run with onnxruntime."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Adapts the network to a lab by fitting a new last layer. The convolutions stay as they are."""
+"""Adapts the network to a lab by fitting a new last layer. The rest stays as it is."""
 
 import os
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from smearscan.analysis.labels import COUNTED_LABELS
 from smearscan.analysis.methods.model_folder import complaining_of_damage
 from smearscan.analysis.methods.network.backbone import shared_backbone
 from smearscan.analysis.methods.network.context import usual_prior
+from smearscan.analysis.methods.network.lab_shift import logits_in_lab
 from smearscan.analysis.methods.network.preparing import central_window
 from smearscan.analysis.methods.network.stain import stain_colour
 from smearscan.analysis.methods.network.weights import (
@@ -28,6 +29,7 @@ FOLDS = 5
 INVERSE_PENALTY = 2.0  # over the number of features
 HEAVIEST_CELL = 25.0  # in the model's own examples
 OLD_MAP_SHARE = 0.25
+CELLS_TO_MOVE_HALFWAY = 5  # fewer than unlabelled cells need
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def train(
     before, after = _best_labels(weights, features), np.empty(len(cells), object)
     for fold in np.unique(folds):
         held = folds == fold
-        after[held] = _best_labels(adapt(weights, features[~held], targets[~held]), features[held])
+        after[held] = _best_labels(adapt(weights, features[~held], targets[~held]), features)[held]
 
     adapted = adapt(weights, features, targets)
     if stains := [
@@ -60,12 +62,13 @@ def train(
     ]:
         adapted = replace(adapted, stains=np.vstack([weights.stains, np.median(stains, axis=0)]))
     write_weights(out, adapted)
-    return Predictions(before, after.tolist())
+    return Predictions(before.tolist(), after.tolist())
 
 
-def _best_labels(weights: Weights, features: np.ndarray) -> list[str]:
-    logits = apply_map(weights.class_map, features) + np.log(usual_prior(weights.labels))
-    return [weights.labels[index] for index in logits.argmax(1)]
+def _best_labels(weights: Weights, features: np.ndarray) -> np.ndarray:
+    prior, logits = usual_prior(weights.labels), apply_map(weights.class_map, features)
+    logits = logits_in_lab(logits, weights.place(features), weights.centres, prior)
+    return np.array(weights.labels)[(logits + np.log(prior)).argmax(1)]
 
 
 def adapt(weights: Weights, features: np.ndarray, targets: np.ndarray) -> Weights:
@@ -102,6 +105,8 @@ def adapt(weights: Weights, features: np.ndarray, targets: np.ndarray) -> Weight
     class_map = OLD_MAP_SHARE * weights.class_map + (1 - OLD_MAP_SHARE) * new_map
 
     for target in present:
-        own = features[targets == target][: per_class // 2]
-        examples[target] = np.vstack([own, examples[target, : per_class - len(own)]])
+        own = features[targets == target]
+        offset = own.mean(0) - examples[target].mean(0)
+        moved = examples[target] + offset * len(own) / (len(own) + CELLS_TO_MOVE_HALFWAY)
+        examples[target] = np.vstack([own[: per_class // 2], moved])[:per_class]
     return replace(weights, class_map=class_map.astype(np.float32), examples=examples.astype(np.float16))

@@ -11,8 +11,14 @@ from smearscan.analysis.images import Image
 from smearscan.analysis.labels import COUNTED_LABELS
 from smearscan.analysis.methods.base import Method, Recognition
 from smearscan.analysis.methods.network.backbone import shared_backbone
-from smearscan.analysis.methods.network.context import blasts_are_many, probabilities_in_context, softmax
+from smearscan.analysis.methods.network.context import (
+    blasts_are_many,
+    probabilities_in_context,
+    softmax,
+    usual_prior,
+)
 from smearscan.analysis.methods.network.deciding import decide
+from smearscan.analysis.methods.network.lab_shift import logits_in_lab
 from smearscan.analysis.methods.network.preparing import central_window
 from smearscan.analysis.methods.network.stain import FAR_CELL_STAIN, FAR_STAIN, stain_colour, stain_distance
 from smearscan.analysis.methods.network.weights import Weights, apply_map
@@ -27,6 +33,7 @@ class _Look:
     """What the network makes of one image by itself."""
 
     logits: np.ndarray
+    place: np.ndarray
     direction: np.ndarray
     similarity: float
     faults: list[str]
@@ -40,6 +47,7 @@ class NetworkMethod(Method):
         self.model_hash = model_hash
         self.known_labels = (*weights.labels, "unidentified")
         self._weights = weights
+        self._centres = weights.centres  # slow the first time, so not left to a scan's first cell
         self._backbone = shared_backbone(weights.onnx)
         self._lock = threading.Lock()
         self._slide: dict[bytes, _Look] = {}
@@ -90,9 +98,8 @@ class NetworkMethod(Method):
         stain = stain_colour(window) if weights.labels[logits.argmax()] in COUNTED_LABELS else None
         if stain is not None and stain_distance(stain, weights.stains) > FAR_CELL_STAIN:
             faults.append("unfamiliar stain")
-        return key, _Look(
-            logits, direction, float((weights.example_directions @ direction).max()), faults, stain
-        )
+        similarity = float((weights.example_directions @ direction).max())
+        return key, _Look(logits, weights.place(features), direction, similarity, faults, stain)
 
     def _context_of(self, key: bytes, look: _Look) -> tuple[np.ndarray, bool]:
         """The cell's probabilities in its slide's light, and whether that slide has many blasts."""
@@ -111,8 +118,8 @@ class NetworkMethod(Method):
 
     def _compare(self, looks: Sequence[_Look]) -> list[tuple[np.ndarray, bool]]:
         labels = self._weights.labels
-        probabilities = probabilities_in_context(
-            labels, np.stack([look.logits for look in looks]), np.stack([look.direction for look in looks])
-        )
+        logits, places = np.stack([look.logits for look in looks]), np.stack([look.place for look in looks])
+        logits = logits_in_lab(logits, places, self._centres, usual_prior(labels))
+        probabilities = probabilities_in_context(labels, logits, np.stack([look.direction for look in looks]))
         many_blasts = blasts_are_many(labels, probabilities)
         return [(row, many_blasts) for row in probabilities]

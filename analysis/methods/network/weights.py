@@ -12,6 +12,7 @@ from smearscan.analysis.methods.model_folder import read_model, write_model
 
 BUILT_IN_FOLDER = Path(__file__).parent / "model"
 NETWORK_FILE = "network.onnx"
+SHRINKAGE = 0.7  # There are too few examples to trust their covariance alone.
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,24 @@ class Weights:
         mean, spread = self.feature_scale
         standard = (features - mean) / spread
         return standard / np.linalg.norm(standard, axis=-1, keepdims=True)
+
+    @cached_property
+    def centres(self) -> np.ndarray:
+        """The place of each label's mean example."""
+        return self.place(self.examples.mean(1, np.float32))
+
+    def place(self, features: np.ndarray) -> np.ndarray:
+        """Points in a space where each label's examples lie in a round cloud, about 1 from its centre."""
+        return (features - self.feature_scale[0]) @ self._whitening
+
+    @cached_property
+    def _whitening(self) -> np.ndarray:
+        spread = self.feature_scale[1]
+        strays = (self.examples - self.examples.mean(1, np.float32, keepdims=True)) / spread
+        strays = strays.reshape(self.example_rows.shape)
+        covariance = strays.T @ strays / len(strays) + SHRINKAGE * np.eye(len(spread), dtype=np.float32)
+        whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T
+        return whitening / (spread[:, None] * np.sqrt((strays @ whitening).var(0).sum()))
 
 
 _ARRAYS = [field.name for field in fields(Weights) if field.type is np.ndarray]
