@@ -24,6 +24,8 @@ BCCD_TYPES = ("neutrophil", "lymphocyte", "monocyte", "eosinophil")
 ADAPTING_CELLS, ADAPTING_DRAWS = 5, 5
 
 Results = list[tuple[str, Recognition]]
+# The measure, its value, and the least and most that it should be.
+Row = tuple[str, float, float | None, float | None]
 
 
 def recognised(title: str, cells: list[LabelledCell], method: str, tables: bool) -> Results:
@@ -43,8 +45,27 @@ def alone(cells: list[LabelledCell], method: str) -> Results:
     return [(cell.label, loaded.recognise([read_image(cell.path)], UM_PER_PX)[0]) for cell in cells]
 
 
+def one_by_one(cells: list[LabelledCell], method: str) -> Results:
+    """As scans of 100 cells in random order, where each cell is labelled before the next is seen."""
+    results = []
+    for number, index in enumerate(np.random.default_rng(0).permutation(len(cells))):
+        if number % 100 == 0:
+            loaded = load_method(method)
+        images = [read_image(cells[index].path)]
+        loaded.observe(images, UM_PER_PX)
+        results.append((cells[index].label, loaded.recognise(images, UM_PER_PX)[0]))
+    return results
+
+
 def mean_recall(results: Results, types: tuple[str, ...] = FIVE_TYPES) -> float:
     return Confusion(Counter((label, given.label) for label, given in results)).mean_recall_percent(types)
+
+
+def recall_with_less_context(cells: list[LabelledCell], method: str, types: tuple[str, ...]) -> list[Row]:
+    return [
+        ("    one by one, as in a scan", mean_recall(one_by_one(cells, method), types), None, None),
+        ("    each image alone", mean_recall(alone(cells, method), types), None, None),
+    ]
 
 
 def normal_flagged(results: Results) -> float:
@@ -105,10 +126,8 @@ def main() -> None:
     cells = {lab: labelled_cells([root / lab / split], UM_PER_PX) for lab, split in splits.items()}
     results = {lab: recognised(lab, cells[lab], method, arguments.tables) for lab in splits}
     adapted = [recall_after_adapting(cells["bccd"], method, seed) for seed in range(ADAPTING_DRAWS)]
-    munich_alone = alone(cells["munich"], method)
 
-    # The measure, its value, and the least and most that it should be.
-    rows: list[tuple[str, float, float | None, float | None]] = [
+    rows: list[Row] = [
         ("Mean recall, pbc/val, %", mean_recall(results["pbc"]), 99, None),
         ("Mean recall, raabin/val, %", mean_recall(results["raabin"]), 97, None),
     ]
@@ -116,17 +135,13 @@ def main() -> None:
         unseen = recognised("raabin, unseen", cells["raabin"], arguments.without_raabin, arguments.tables)
         rows += [
             ("  trained without raabin", mean_recall(unseen), 90, None),
-            (
-                "  the same, each image alone",
-                mean_recall(alone(cells["raabin"], arguments.without_raabin)),
-                None,
-                None,
-            ),
-            ("  the same, normal cells flagged", normal_flagged(unseen), None, None),
+            *recall_with_less_context(cells["raabin"], arguments.without_raabin, FIVE_TYPES),
+            ("    normal cells flagged", normal_flagged(unseen), None, None),
+            ("    calibration error, points", calibration_error(unseen), None, None),
         ]
     rows += [
         ("Mean recall, bccd, %", mean_recall(results["bccd"], BCCD_TYPES), 80, None),
-        ("  each image alone", mean_recall(alone(cells["bccd"], method), BCCD_TYPES), None, None),
+        *recall_with_less_context(cells["bccd"], method, BCCD_TYPES),
         (
             f"  adapted on 5 a type (draws: {min(adapted):.1f} to {max(adapted):.1f})",
             np.mean(adapted),
@@ -134,13 +149,14 @@ def main() -> None:
             None,
         ),
         ("munich blasts labelled blast, %", mean_recall(results["munich"], ("blast",)), 85, None),
-        ("  each image alone", mean_recall(munich_alone, ("blast",)), None, None),
+        *recall_with_less_context(cells["munich"], method, ("blast",)),
         ("munich blasts shown, %", blasts_shown(results["munich"]), 98, None),
-        ("  each image alone", blasts_shown(munich_alone), None, None),
+        ("    each image alone", blasts_shown(alone(cells["munich"], method)), None, None),
         *(
             (f"Normal cells flagged, {lab}, %", normal_flagged(results[lab]), None, most)
             for lab, most in {"pbc": 5, "munich": 15, "raabin": None, "bccd": None}.items()
         ),
+        ("    pbc, each image alone", normal_flagged(alone(cells["pbc"], method)), None, None),
         *(
             (f"Calibration error, {lab}, points", calibration_error(results[lab]), None, None)
             for lab in splits

@@ -58,13 +58,24 @@ def _placement(side_px: int, random: np.random.Generator) -> np.ndarray:
     return np.c_[linear, (INPUT_PX - 1) / 2 + shift - linear @ np.full(2, (side_px - 1) / 2)]
 
 
+def _redye(density: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Changes the strength and hue of the two dyes, so that all that binds one of them changes together."""
+    azure, eosin = np.array([[0.65, 0.72, 0.24], [0.15, 0.8, 0.55]])
+    rest = np.cross(azure, eosin)
+    strength = _log_uniform(random, 0.45, 1.4)
+    new_azure = strength * np.array([random.uniform(0.3, 0.85), 0.75, random.uniform(0.08, 0.4)])
+    new_eosin = np.array([random.uniform(0.05, 0.55), 0.8, random.uniform(0.35, 0.7)])
+    new_eosin *= strength * _log_uniform(random, 0.45, 1.8)
+    new_dyes = np.c_[new_azure, new_eosin, rest * strength * random.uniform(0.2, 1.1)]
+    return cv2.transform(density, new_dyes @ np.linalg.inv(np.c_[azure, eosin, rest]))
+
+
 def _restain(
     density: np.ndarray, shares: np.ndarray, parts: StainParts, random: np.random.Generator
 ) -> np.ndarray:
     """Moves nuclei and red cells towards colours drawn apart; cytoplasm takes some of each dye."""
-    nucleus = _log_uniform(random, 0.55, 2.3) * np.array(
-        [random.uniform(0.2, 1.05), 1, random.uniform(0.2, 0.7)]
-    )
+    red = random.uniform(0.2, 1.05)
+    nucleus = _log_uniform(random, 0.5, 2.3) * np.array([red, 1, random.uniform(0.15, min(0.7, red + 0.2))])
     red_cell = nucleus[1] * _log_uniform(random, 0.15, 0.6)
     red_cell = red_cell * np.array([random.uniform(0.2, 1.1), 1, random.uniform(0.4, 1.1)])
     reach = min(1.0, random.uniform(0, 1.6))
@@ -72,7 +83,7 @@ def _restain(
     red_gain = reach * np.clip(np.log(red_cell / parts.red_cell), -1.2, 1.2)
     like_red = random.uniform(0, 0.6)
     cytoplasm_gain = like_red * red_gain + (1 - like_red) * nucleus_gain
-    cytoplasm_gain += reach * (random.triangular(-1.0, 0, 0.45) + random.normal(0, 0.1, 3))
+    cytoplasm_gain += reach * (random.triangular(-0.9, 0, 0.45) + random.normal(0, 0.06, 3))
     gains = np.exp(np.stack([nucleus_gain, red_gain, cytoplasm_gain], axis=1))
     restained = density * cv2.transform(shares, gains)
     if random.random() < 0.25:
@@ -85,21 +96,22 @@ def _restain(
         hue = np.array([random.uniform(0.4, 1.1), 1, random.uniform(0.4, 1.0)])
         plain = cv2.transform(restained, np.outer(hue / hue.sum(), np.ones(3)))
         restained += (plain - restained) * (1 - shares[..., :1]) * np.float32(random.uniform(0.5, 1))
-    if random.random() < 0.35:
-        # Dense stain, or a camera's black level, hides the chromatin's pattern.
-        ceiling = (nucleus * reach + parts.nucleus * (1 - reach)) * random.uniform(0.6, 1.1)
-        relative = cv2.transform(restained, np.diag(1 / ceiling))
-        relative /= cv2.sqrt(cv2.sqrt(1 + np.square(np.square(relative))))
-        restained = cv2.transform(relative, np.diag(ceiling))
     return restained
 
 
+def _saturate(density: np.ndarray, ceiling: np.ndarray) -> np.ndarray:
+    """Dense stain, or a camera's black level, hides the chromatin's pattern."""
+    relative = cv2.transform(density, np.diag(1 / ceiling))
+    relative /= cv2.sqrt(cv2.sqrt(1 + np.square(np.square(relative))))
+    return cv2.transform(relative, np.diag(ceiling))
+
+
 def _photograph(density: np.ndarray, random: np.random.Generator) -> Image:
-    mix = np.eye(3) + random.normal(0, 0.05, (3, 3))
+    mix = np.eye(3) + random.normal(0, 0.03, (3, 3))
     saturation = _log_uniform(random, 0.65, 1.4)
     light = cv2.exp(-cv2.transform(density, (saturation * np.eye(3) + (1 - saturation) / 3) @ mix))
-    if random.random() < 0.6:
-        light = cv2.GaussianBlur(light, (0, 0), random.triangular(0.3, 0.6, 2.4))
+    if random.random() < 0.75:
+        light = cv2.GaussianBlur(light, (0, 0), random.triangular(0.3, 1.0, 2.8))
     if random.random() < 0.25:
         # Colour fringes of a cheap objective.
         channel, shift = random.choice((0, 2)), np.c_[np.eye(2), random.normal(0, 0.8, 2)]
@@ -150,7 +162,14 @@ def _placed_and_restained(window: Image, parts: StainParts, random: np.random.Ge
         cv2.warpAffine(layer, placement, (INPUT_PX, INPUT_PX), borderMode=cv2.BORDER_REFLECT)
         for layer in (window, parts.shares)
     )
-    return _restain(absorbance(placed, parts.background), shares * np.float32(1 / 255), parts, random)
+    density = absorbance(placed, parts.background)
+    if random.random() < 0.4:
+        density = _redye(density, random)
+    else:
+        density = _restain(density, shares * np.float32(1 / 255), parts, random)
+    if random.random() < 0.4:
+        density = _saturate(density, np.maximum(nucleus_density(density), 0.25) * random.uniform(0.6, 1.1))
+    return density
 
 
 def restain(window: Image, parts: StainParts, random: np.random.Generator) -> Image:

@@ -17,7 +17,7 @@ from smearscan.analysis.methods.network.preparing import INPUT_UM_PER_PX, centra
 from smearscan.analysis.methods.network.stain import stain_colour
 from smearscan.analysis.methods.network.weights import Weights, apply_map
 
-EXAMPLES_PER_LABEL = 120
+EXAMPLES_PER_LABEL = 100
 STAINS_PER_LAB = 6
 TEMPERATURE = 0.8
 
@@ -48,11 +48,11 @@ def _known_stains(examples: Sequence[Example]) -> np.ndarray:
 
 
 def finish(network: CellNetwork, examples: Sequence[Example]) -> Weights:
-    onnx = export_onnx(network, examples)
+    onnx = export_onnx(network)
     backbone = Backbone(onnx)
     fault_map = fit_fault_map(backbone, examples)
     class_map = np.zeros((len(fault_map), len(LABELS)), np.float32)
-    class_map[: network.head.in_features] = network.head.weight.detach().T / TEMPERATURE
-    class_map[-1] = network.head.bias.detach() / TEMPERATURE
+    slopes, bias = network.head_on_raw_features()
+    class_map[: len(slopes)], class_map[-1] = slopes / TEMPERATURE, bias / TEMPERATURE
     features = _example_features(backbone, class_map, examples)
     return Weights(LABELS, FAULTS, onnx, class_map, fault_map, features, _known_stains(examples))

@@ -3,10 +3,12 @@
 import time
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 import torch
 from architecture import CellNetwork
 from augmentation import augment
+from joblib import Parallel, delayed
 from training_set import LABELS, Example
 
 from smearscan.analysis.methods.network.preparing import network_input
@@ -14,6 +16,9 @@ from smearscan.analysis.methods.network.preparing import network_input
 BATCH = 32
 WARM_UP_STEPS = 60
 SMOOTHING = 0.04
+# Low rates, and lower still in early blocks, keep what pretraining knows of images unlike ours.
+RATE_DECAY_PER_BLOCK = 0.93
+HEAD_RATE_FACTOR = 30
 LABEL_EMPHASIS = {
     "neutrophil": 1.3,
     "lymphocyte": 1.3,
@@ -50,13 +55,41 @@ def sampling_plan(examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
     return chances / chances.sum(), np.log(frequencies)[lab_of].astype(np.float32)
 
 
-def fit(network: CellNetwork, examples: Sequence[Example], steps: int, peak_rate: float, seed: int) -> None:
+def _parameter_groups(network: CellNetwork, peak_rate: float) -> list[dict[str, object]]:
+    layers = [[network.summary, network.places, *network.embed.parameters()]]
+    layers += [list(block.parameters()) for block in network.blocks]
+    return [
+        {"params": network.head.parameters(), "lr": HEAD_RATE_FACTOR * peak_rate},
+        *(
+            {"params": layer, "lr": peak_rate * RATE_DECAY_PER_BLOCK**depth}
+            for depth, layer in enumerate(reversed(layers))
+        ),
+    ]
+
+
+def fit_and_average(
+    network: CellNetwork, examples: Sequence[Example], steps: int, peak_rate: float, seeds: Sequence[int]
+) -> None:
+    """Trains a copy for each seed, a core each. Their mean holds up better in a new lab than either does."""
+    copies = Parallel(len(seeds), max_nbytes=None)(
+        delayed(fit)(network, examples, steps, peak_rate, seed) for seed in seeds
+    )
+    states = [copy.state_dict() for copy in copies]
+    network.load_state_dict({name: sum(state[name] for state in states) / len(states) for name in states[0]})
+
+
+def fit(
+    network: CellNetwork, examples: Sequence[Example], steps: int, peak_rate: float, seed: int
+) -> CellNetwork:
+    cv2.setNumThreads(1)
+    torch.set_num_threads(1)
+    torch.manual_seed(seed)
     random = np.random.default_rng(seed)
     chances, log_frequencies = sampling_plan(examples)
     targets = torch.tensor([LABELS.index(example.label) for example in examples])
     wrong_rates = torch.tensor([WRONG_LABEL_RATES.get(example.lab, 0.01) for example in examples])
-    network.train().to(memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(network.parameters(), peak_rate, weight_decay=0.05, fused=True)
+    network.train()
+    optimiser = torch.optim.AdamW(_parameter_groups(network, peak_rate), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / WARM_UP_STEPS, 1, (1 - step / steps) / 0.8 + 0.005)
     )
@@ -81,4 +114,5 @@ def fit(network: CellNetwork, examples: Sequence[Example], steps: int, peak_rate
                 f"step {step}/{steps}: loss {np.mean(losses[-200:]):.3f}, {time.process_time():.0f} s",
                 flush=True,
             )
-    network.eval()
+    optimiser.zero_grad()
+    return network.eval()

@@ -1,7 +1,7 @@
-"""Trains the built-in `network` model from ImageNet weights. Needs the `train` extra.
+"""Trains the built-in `network` model from DINOv2's weights. Needs the `train` extra.
 
-The first stage leaves the lab `raabin` out, and its model is kept to measure an unseen lab with. The later
-ones go on from there with every training lab and the simulator's drawn cells.
+The first stage leaves the lab `raabin` out, and its model is kept to measure an unseen lab with. The second
+goes on from there with every training lab and the simulator's drawn cells.
 """
 
 import argparse
@@ -10,21 +10,19 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-import cv2
 import torch
 from architecture import CellNetwork
 from finishing import finish
-from fitting import fit
+from fitting import fit_and_average
 from training_set import LABELS, Example, folder_examples, real_examples
 from young_red_cells import young_red_cells
 
 from smearscan.analysis.methods.network.weights import BUILT_IN_FOLDER, write_weights
 
-# Steps, the highest learning rate, and the seed.
+# Steps, the highest learning rate, and the seeds.
 STAGES = {
-    "without-raabin": (4400, 1.5e-3, 0),
-    "all-labs": (3700, 8e-4, 1),
-    "young-red-cells": (800, 4e-4, 3),
+    "without-raabin": (2400, 2.5e-5, (0, 1)),
+    "all-labs": (6000, 2.5e-5, (2, 3)),
 }
 YOUNG_RED_CELL_SEEDS = range(11_000, 11_024)
 DRAWN_PER_LABEL = 200
@@ -43,7 +41,7 @@ def run_stage(name: str, network: CellNetwork, examples: Sequence[Example], work
     if checkpoint.exists():
         network.load_state_dict(torch.load(checkpoint, weights_only=True))
     else:
-        fit(network, examples, *STAGES[name])
+        fit_and_average(network, examples, *STAGES[name])
         torch.save(network.state_dict(), checkpoint)
 
 
@@ -52,26 +50,21 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="holds cells/<lab>/train and fields/chula")
     parser.add_argument("work", type=Path, help="gets checkpoints, and the model `without-raabin`")
     parser.add_argument("--out", type=Path, default=BUILT_IN_FOLDER)
-    parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
-    cv2.setNumThreads(1)
-    torch.set_num_threads(arguments.threads)
     torch.manual_seed(0)
     work = arguments.work
     work.mkdir(parents=True, exist_ok=True)
 
     network = CellNetwork(len(LABELS))
-    network.load_imagenet_weights()
+    network.load_pretrained_weights()
     examples = real_examples(arguments.data)
     without_raabin = [example for example in examples if example.lab != "raabin"]
     run_stage("without-raabin", network, without_raabin, work)
     if not (work / "without-raabin").is_dir():
         write_weights(work / "without-raabin", finish(network, without_raabin))
 
-    examples += drawn_examples(work / "drawn")
+    examples += drawn_examples(work / "drawn") + young_red_cells(YOUNG_RED_CELL_SEEDS)
     run_stage("all-labs", network, examples, work)
-    examples += young_red_cells(YOUNG_RED_CELL_SEEDS)
-    run_stage("young-red-cells", network, examples, work)
     write_weights(arguments.out, finish(network, examples))
 
 

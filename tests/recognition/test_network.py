@@ -4,7 +4,7 @@ import pytest
 
 from smearscan.analysis.images import crop_cell, images_in, read_image
 from smearscan.analysis.labels import COUNTED_LABELS, FIVE_TYPES
-from smearscan.analysis.methods.network.context import probabilities_in_context, softmax
+from smearscan.analysis.methods.network.context import blasts_may_be_many, probabilities_in_context, softmax
 from smearscan.analysis.methods.network.deciding import decide
 from smearscan.analysis.methods.registry import load_method
 
@@ -80,6 +80,19 @@ def test_many_lymphocytes_cannot_hide_a_doubtful_blast():
     in_context, alone = (dict(zip(LABELS, row, strict=True)) for row in (probabilities, softmax(logits[0])))
     assert in_context["blast"] < 0.05
     assert "possible blast" in decide(in_context, alone, 1.0, []).review_reasons
+
+
+def test_the_slide_can_add_a_blast_warning():
+    alone = dict(zip(LABELS, np.eye(len(LABELS))[1], strict=True))
+    assert not decide(alone, alone, 1.0, []).needs_review
+    in_context = alone | {"lymphocyte": 0.9, "blast": 0.1}
+    assert decide(in_context, alone, 1.0, []).review_reasons == ("possible blast",)
+
+
+def test_a_few_cells_cannot_rule_out_a_film_of_blasts():
+    lymphocytes = np.tile(np.eye(len(LABELS))[1], (50, 1))
+    assert blasts_may_be_many(LABELS, lymphocytes[:3])
+    assert not blasts_may_be_many(LABELS, lymphocytes)
 
 
 def test_what_fits_no_class_is_unidentified():

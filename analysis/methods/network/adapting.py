@@ -26,10 +26,11 @@ from smearscan.analysis.methods.network.weights import (
 )
 
 FOLDS = 5
-INVERSE_PENALTY = 2.0  # over the number of features
+INVERSE_PENALTY = 20.0  # over the number of features
 HEAVIEST_CELL = 25.0  # in the model's own examples
-OLD_MAP_SHARE = 0.25
-CELLS_TO_MOVE_HALFWAY = 5  # fewer than unlabelled cells need
+# They add up to under 1 because the fit is too sure of itself, and would drop blast warnings.
+OLD_MAP_SHARE, NEW_MAP_SHARE = 0.1, 0.55
+CELLS_TO_MOVE_HALFWAY = 2  # fewer than unlabelled cells need
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def adapt(weights: Weights, features: np.ndarray, targets: np.ndarray) -> Weight
         fitted.fit((rows - mean) / spread, all_targets, all_weights)
     slopes = fitted.coef_.T / spread[:, None]
     new_map = np.vstack([slopes, fitted.intercept_ - mean @ slopes])
-    class_map = OLD_MAP_SHARE * weights.class_map + (1 - OLD_MAP_SHARE) * new_map
+    class_map = OLD_MAP_SHARE * weights.class_map + NEW_MAP_SHARE * new_map
 
     for target in present:
         own = features[targets == target]

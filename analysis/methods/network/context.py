@@ -1,7 +1,7 @@
 """What the other cells of a slide say about each one.
 
 Two things are kept apart. Comparing cells only moves belief among the five normal types, and counting them
-only changes how likely each rare label is beforehand. Neither touches the evidence behind a blast warning.
+only changes how likely each rare label is beforehand. Neither can take a blast warning away.
 """
 
 from collections.abc import Sequence
@@ -23,6 +23,7 @@ RARE_PRIORS = {
 PRIOR_CELLS = 10  # The prior weighs as much as this many cells of each normal type.
 HIGHEST_PRIOR, HIGHEST_BLAST_PRIOR = 0.4, 2.0
 MANY_BLASTS, MANY_BLASTS_SHARE = 3, 0.05
+CELLS_TO_JUDGE_BY = 10
 NEIGHBOURS = 10
 ALIKE_FROM, ALIKE_FULLY = 0.6, 0.8
 ROUNDS = 5
@@ -47,9 +48,10 @@ def probabilities_in_context(labels: Sequence[str], logits: np.ndarray, directio
     return probabilities
 
 
-def blasts_are_many(labels: Sequence[str], probabilities: np.ndarray) -> bool:
+def blasts_may_be_many(labels: Sequence[str], probabilities: np.ndarray) -> bool:
     blasts = np.count_nonzero(probabilities.argmax(1) == labels.index("blast"))
-    return bool(blasts >= max(MANY_BLASTS, MANY_BLASTS_SHARE * len(probabilities)))
+    cells = len(probabilities)
+    return bool(cells < CELLS_TO_JUDGE_BY or blasts >= max(MANY_BLASTS, MANY_BLASTS_SHARE * cells))
 
 
 def _slide_prior(labels: Sequence[str], logits: np.ndarray) -> np.ndarray:

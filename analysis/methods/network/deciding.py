@@ -33,10 +33,9 @@ def decide(
     """
     label = max(probabilities, key=probabilities.__getitem__)
     confidence = probabilities[label]
-    reasons = [
-        reason for name, (reason, level) in WARNINGS.items() if name == label or evidence[name] >= level
-    ]
-    if many_blasts and not reasons and evidence["blast"] >= BLAST_WARNING_AMONG_BLASTS:
+    worst = {name: max(evidence[name], probabilities[name]) for name in WARNINGS}
+    reasons = [reason for name, (reason, level) in WARNINGS.items() if name == label or worst[name] >= level]
+    if many_blasts and not reasons and worst["blast"] >= BLAST_WARNING_AMONG_BLASTS:
         reasons.append(WARNINGS["blast"][0])
     if label in FIVE_TYPES:
         # Also when the slide's other cells have overturned what the image alone says.

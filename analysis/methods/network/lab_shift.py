@@ -13,13 +13,8 @@ NETWORK_SHARE = 0.4
 CLOSENESS = 12.5  # logits for each unit of squared distance
 CELLS_TO_MOVE_HALFWAY = 20
 LABELS_TO_MOVE_HALFWAY = 1.5
-ROUNDS = 8
-
-
-def moves(offsets: np.ndarray, trust: np.ndarray) -> np.ndarray:
-    """How far each label's centre goes, given its cells' mean offset and a trust in that from 0 to 1."""
-    shared = trust @ offsets / (trust.sum() + LABELS_TO_MOVE_HALFWAY)
-    return shared + trust[:, None] * (offsets - shared)
+ROUNDS = 6
+TEMPERATURE = 1.25  # fitted on labs left out of training
 
 
 def logits_in_lab(
@@ -40,5 +35,6 @@ def logits_in_lab(
         counts = shares.sum(0) + 1e-6
         offsets = shares.T @ places / counts[:, None] - centres
         trust = counts / (counts + CELLS_TO_MOVE_HALFWAY)
-        shifted = scored(centres + moves(offsets, trust), shares * trust / counts)
-    return shifted
+        shared = trust @ offsets / (trust.sum() + LABELS_TO_MOVE_HALFWAY)
+        shifted = scored(centres + shared + trust[:, None] * (offsets - shared), shares * trust / counts)
+    return shifted / TEMPERATURE

@@ -12,7 +12,7 @@ from smearscan.analysis.labels import COUNTED_LABELS
 from smearscan.analysis.methods.base import Method, Recognition
 from smearscan.analysis.methods.network.backbone import shared_backbone
 from smearscan.analysis.methods.network.context import (
-    blasts_are_many,
+    blasts_may_be_many,
     probabilities_in_context,
     softmax,
     usual_prior,
@@ -102,7 +102,7 @@ class NetworkMethod(Method):
         return key, _Look(logits, weights.place(features), direction, similarity, faults, stain)
 
     def _context_of(self, key: bytes, look: _Look) -> tuple[np.ndarray, bool]:
-        """The cell's probabilities in its slide's light, and whether that slide has many blasts."""
+        """The cell's probabilities in its slide's light, and whether that slide may have many blasts."""
         with self._lock:
             if key not in self._slide:
                 return self._compare([look])[0]
@@ -121,5 +121,5 @@ class NetworkMethod(Method):
         logits, places = np.stack([look.logits for look in looks]), np.stack([look.place for look in looks])
         logits = logits_in_lab(logits, places, self._centres, usual_prior(labels))
         probabilities = probabilities_in_context(labels, logits, np.stack([look.direction for look in looks]))
-        many_blasts = blasts_are_many(labels, probabilities)
+        many_blasts = blasts_may_be_many(labels, probabilities)
         return [(row, many_blasts) for row in probabilities]
