@@ -1,7 +1,7 @@
 """What the other cells of a slide say about each one.
 
 Two things are kept apart. Comparing cells only moves belief among the five normal types, and counting them
-only changes how likely each rare label is beforehand. Neither can take a blast warning away.
+only changes how likely each rare label is beforehand. Neither touches the evidence behind a blast warning.
 """
 
 from collections.abc import Sequence
