@@ -27,6 +27,8 @@ def _fill_pallor(stained: np.ndarray) -> None:
 
 def _disc_radii(stained: np.ndarray) -> np.ndarray:
     """Of the inscribed circles that have glass around half their rim or more."""
+    if stained.all():  # With no glass, every distance to it is infinite.
+        return np.empty(0)
     depth = cv2.distanceTransform(stained, cv2.DIST_L2, cv2.DIST_MASK_5)
     peaks = (depth >= 2) & (depth == cv2.dilate(depth, np.ones((7, 7), np.uint8)))
     x, y = cv2.connectedComponentsWithStats(peaks.astype(np.uint8))[3][1:].round().astype(int).T
