@@ -1,0 +1,1 @@
+"""The rest of the film: red cells, platelets and possible parasites."""
