@@ -59,6 +59,20 @@ def test_saving_keeps_all_else_that_was_typed(tmp_path, encoding, newline):
         assert text.count(comment) == 1
 
 
+def test_grade_limits_and_the_platelet_factor_can_be_set_and_taken_back(tmp_path):
+    def edit(target, factor):
+        def change(form):
+            form.grades["target"], form.platelet_factor = target, factor
+
+        return save(tmp_path, change)
+
+    lab = edit(("2,5", "5", "25"), "15")
+    assert (lab.grades, lab.platelet_factor) == ({"target": (2.5, 5, 25)}, 15)
+    with pytest.raises(InputError, match=r"target: give the limits of both"):
+        edit(("2", "5", ""), "15")
+    assert edit(("", "", ""), "") == LabSettings()
+
+
 @pytest.mark.parametrize("typed", [None, "", "# nothing yet", "ranges:\n"])
 def test_a_file_that_sets_nothing_yet_is_filled(tmp_path, typed):
     if typed is not None:

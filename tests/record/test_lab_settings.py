@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from smearscan.analysis.errors import InputError
+from smearscan.analysis.film.grades import GradeLimits
 from smearscan.analysis.record.lab import load_lab
 from smearscan.analysis.record.run import read_run
 from smearscan.analysis.results.export.formats import export_run
@@ -47,12 +48,32 @@ def test_lab_settings_as_typed(tmp_path):
         ("critical:\n  wbc: {below 1, above: 30}", "line 2: `below 1` stands alone"),
         ("percent_ranges:\n  nrbc: [0, 0]\n  nucleated red cells: [0, 1]", "two ranges for nrbc"),
         ("location_pass_percent: 0.97", "write 97"),
+        ("grades:\n  target: [20, 5]", "line 2.*rise"),
+        ("grades:\n  target: [0.05, 0.2]", "fraction"),
+        ("grades:\n  target: 5", r"line 2.*\[2\+ from"),
+        ("grades:\n  rouleaux: [5, 20]", "one of macrocyte"),
+        ("grades:\n  target: [5, 20]\n  Target cells: [1, 20]", "two ranges for target"),
+        ("platelet_factor: 15000", "15,000 per µL is 15"),
+        ("platelet_field_um: 0.2", "platelet_field_um"),
     ],
 )
 def test_bad_lab_settings_are_named(tmp_path, typed, message):
     (tmp_path / "lab.yaml").write_text(typed, encoding="utf-8")
     with pytest.raises(InputError, match=message):
         load_lab(tmp_path)
+
+
+def test_a_labs_grade_limits_replace_only_those_that_it_names(tmp_path):
+    typed = "Grades:\n  Target cells: [2, 6, '25']\n  Hypochromia: [15, 30]\nplatelet_factor: 15"
+    (tmp_path / "lab.yaml").write_text(typed, encoding="utf-8")
+    lab = load_lab(tmp_path)
+    assert [lab.grade_limits[shape] for shape in ("target", "hypochromic", "microcyte")] == [
+        GradeLimits(2, 6, 25),
+        GradeLimits(None, 15, 30),
+        GradeLimits(None, 11, 20),
+    ]
+    # Ten platelets to 200 red cells, in one field of 200 µm, are 50 per 1,000.
+    assert 50 * lab.factor_per_1000_red_cells(200, 31416) == pytest.approx(150, rel=1e-3)
 
 
 def test_a_labs_words_keep_their_letter_case(tmp_path):

@@ -59,15 +59,19 @@ def _edited(typed: str, before: dict[str, Any], after: dict[str, Any]) -> str:
     round_trip.preserve_quotes, round_trip.width = True, 4096
     round_trip.indent(mapping=2, sequence=4, offset=2)
     document = round_trip.load(typed) or CommentedMap()
+    for name in before.keys() - after.keys():
+        del document[_as_spelt(document, name)]
     for name, value in after.items():
-        if value == before[name]:
+        if value == before.get(name):
             continue
         key = _as_spelt(document, name)
         if isinstance(value, dict):
             document[key] = _edited_section(document.get(key) or CommentedMap(), before[name], value)
         else:
             document[key] = value if isinstance(value, list) else _on_one_line(value)
-    round_trip.dump(document, text := io.StringIO())
+    text = io.StringIO()
+    if document:  # or it would be written as "{}", to which no line can be added
+        round_trip.dump(document, text)
     kept = _comments(text.getvalue())  # the library drops a comment with the entry that it followed
     return text.getvalue() + "".join(f"{each}\n" for each in _comments(typed) if each not in kept)
 

@@ -1,12 +1,15 @@
 """The lab's settings as the boxes of a form, and back."""
 
 import re
+from dataclasses import astuple
 from typing import Any, Self
 
 from pydantic import BaseModel, ValidationError
 
 from smearscan.analysis.errors import InputError
+from smearscan.analysis.film.grades import USUAL_LIMITS
 from smearscan.analysis.record.lab import ABSOLUTE_KEYS, PERCENT_KEYS, LabSettings
+from smearscan.analysis.record.lab_grades import grade_limits_of
 
 LIMIT_TABLES = {
     "ranges": ("Range", ABSOLUTE_KEYS),
@@ -18,8 +21,14 @@ TITLES = {name: title for name, (title, _) in LIMIT_TABLES.items()} | {
     "name": "Name",
     "sub_labels": "Sub-label",
     "comments": "Stock comment",
-    "location_pass_percent": "Pass mark",
+    "grades": "Grade limits",
 }
+NUMBERS = {
+    "location_pass_percent": "Pass mark",
+    "platelet_factor": "Platelet factor",
+    "platelet_field_um": "Field diameter",
+}
+TITLES |= NUMBERS
 
 
 class LabForm(BaseModel):
@@ -29,7 +38,10 @@ class LabForm(BaseModel):
     limits: dict[str, dict[str, tuple[str, str]]]  # by table and class: the low box and the high one
     sub_labels: list[tuple[str, str]]
     comments: list[str]
+    grades: dict[str, tuple[str, str, str]]  # by shape: 1+ from, 2+ from, 3+ over
     location_pass_percent: str
+    platelet_factor: str
+    platelet_field_um: str
 
     @classmethod
     def of(cls, lab: LabSettings) -> Self:
@@ -45,7 +57,8 @@ class LabForm(BaseModel):
             },
             sub_labels=list(lab.sub_labels.items()),
             comments=list(lab.comments),
-            location_pass_percent=_shown(lab.location_pass_percent),
+            grades={shape: tuple(map(_shown, astuple(limits))) for shape, limits in lab.grade_limits.items()},
+            **{name: _shown(getattr(lab, name)) for name in NUMBERS},
         )
 
     def settings(self) -> LabSettings:
@@ -56,7 +69,8 @@ class LabForm(BaseModel):
             "name": self.name,
             "sub_labels": dict(sub_labels),
             "comments": [comment for comment in self.comments if comment.strip()],
-            "location_pass_percent": _number(self.location_pass_percent, "Pass mark"),
+            "grades": self._grades(),
+            **{name: _number(getattr(self, name), title) for name, title in NUMBERS.items()},
         }
         try:
             return LabSettings.model_validate(
@@ -83,6 +97,19 @@ class LabForm(BaseModel):
             else:
                 limits[key] = low, high
         return limits
+
+    def _grades(self) -> dict[str, tuple[float, ...]]:
+        """Those that differ from the defaults, to which a row of empty boxes goes back."""
+        grades = {}
+        for shape, boxes in self.grades.items():
+            where = f"{TITLES['grades']}, {shape}"
+            figures = [_number(box, where) for box in boxes]
+            limits = tuple(each for each in figures if each is not None)
+            if limits and None in figures[1:]:
+                raise InputError(f"{where}: give the limits of both 2+ and 3+.")
+            if limits and grade_limits_of(limits) != USUAL_LIMITS.get(shape):
+                grades[shape] = limits
+        return grades
 
 
 def _shown(value: float | None) -> str:

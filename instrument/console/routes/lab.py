@@ -6,6 +6,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from smearscan.analysis.labels import ALL_LABELS
+from smearscan.analysis.record.film_findings import FINDINGS
 from smearscan.analysis.record.lab import ABSOLUTE_KEYS, LAB_FILE, PERCENT_KEYS, LabSettings, load_lab
 from smearscan.analysis.record.wording import name_of
 from smearscan.instrument.console.lab.editing import save_lab, version_of
@@ -29,6 +30,7 @@ def lab_routes(store: RunStore) -> APIRouter:
             "file": str(store.folder / LAB_FILE),
             "classes": [(key, _name(key)) for key in dict.fromkeys((*ABSOLUTE_KEYS, *PERCENT_KEYS))],
             "labels": [(label, name_of(label)) for label in ALL_LABELS],
+            "findings": {key: finding.name for key, finding in FINDINGS.items()},
         }
 
     @router.post("/lab")

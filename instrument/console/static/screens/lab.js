@@ -23,6 +23,13 @@ function limitsTable({ limits }, classes) {
         limits[table][key] && box("input", limits[table][key], at, { inputmode: "decimal", "aria-label": `${name}: ${title}, ${end}` }))))))));
 }
 
+function gradesTable({ grades }, findings) {
+  const ends = ["1+ from", "2+ from", "3+ over"];
+  return h("table", { class: "grade-limits" }, h("thead", {}, h("tr", {}, h("td", { width: 190 }), ends.map((end) => h("th", {}, end)))),
+    h("tbody", {}, Object.entries(grades).map(([shape, boxes]) => h("tr", {}, h("th", {}, capital(findings[shape])),
+      ends.map((end, at) => h("td", {}, box("input", boxes, at, { inputmode: "decimal", "aria-label": `${findings[shape]}: ${end}` })))))));
+}
+
 function editableList(items, what, blank, boxesAt) {
   const list = h("div", { class: "column" });
   const change = (edit) => () => (edit(), draw(), list.dispatchEvent(new Event("input", { bubbles: true })));
@@ -38,7 +45,7 @@ export async function labScreen(root) {
 }
 
 function show(root, lab, standing) {
-  const { form, classes, labels, file } = lab, state = h("span", { role: "status" }, standing);
+  const { form, classes, labels, findings, file } = lab, state = h("span", { role: "status" }, standing);
   const tell = (text, kind = "") => Object.assign(state, { textContent: text, className: kind });
   const countsAs = (pair) => h("select", { "aria-label": "Counts as", oninput: ({ target }) => (pair[1] = target.value) },
     labels.map(([label, name]) => h("option", { value: label, selected: label === pair[1] }, name)));
@@ -63,6 +70,11 @@ function show(root, lab, standing) {
     field("Name, at the head of each report", box("input", form, "name", { maxlength: 200 })),
     h("h2", {}, "Ranges and critical limits"), h("p", { class: "soft" }, "An empty box sets no limit. A value past a critical limit calls for someone to be told."),
     limitsTable(form, classes),
+    h("h2", {}, "Red-cell grades"), h("p", { class: "soft" }, "The share of red cells, in %, at which each grade is suggested. 1+ may be left empty. An emptied row goes back to its default."),
+    gradesTable(form, findings),
+    h("h2", {}, "Platelet estimate"), h("p", { class: "soft" }, "Used when no RBC count is entered: platelets per eyepiece field under oil, times your factor."),
+    h("div", { class: "row" }, field("Factor, ×10⁹/L for one platelet a field", box("input", form, "platelet_factor", { inputmode: "decimal" })),
+      field("That field’s diameter, µm", box("input", form, "platelet_field_um", { inputmode: "decimal" }))),
     h("h2", {}, "Sub-labels"), h("p", { class: "soft" }, "Your own words for cells, and the class that each counts as."),
     editableList(form.sub_labels, "sub-label", () => ["", labels[0][0]],
       (at) => [box("input", form.sub_labels[at], 0, { maxlength: 60, "aria-label": "Sub-label" }), "counts as", countsAs(form.sub_labels[at])]),
