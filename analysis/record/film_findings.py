@@ -1,6 +1,8 @@
 """What a person can grade on a film, and how each finding reads."""
 
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import AfterValidator
 
 Part = Literal["red_cells", "platelets", "white_cells"]
 
@@ -8,6 +10,12 @@ Part = Literal["red_cells", "platelets", "white_cells"]
 class Finding(NamedTuple):
     part: Part
     name: str
+    has_degrees: bool = True  # else it is present or not seen
+
+    def grade_text(self, grade: int) -> str:
+        if self.has_degrees:
+            return f"{grade}+" if grade else "0"
+        return "present" if grade else "not seen"
 
 
 # Those named as a red-cell shape get a suggested grade. Only a person enters the others.
@@ -32,10 +40,19 @@ FINDINGS = {
     "howell_jolly": Finding("red_cells", "Howell–Jolly bodies"),
     "stippling": Finding("red_cells", "basophilic stippling"),
     "other_inclusion": Finding("red_cells", "other inclusions"),
-    "platelet_clump": Finding("platelets", "platelet clumps"),
-    "giant_platelet": Finding("platelets", "giant platelets"),
+    "platelet_clump": Finding("platelets", "platelet clumps", has_degrees=False),
+    "giant_platelet": Finding("platelets", "giant platelets", has_degrees=False),
     "toxic_granulation": Finding("white_cells", "toxic granulation"),
     "dohle": Finding("white_cells", "Döhle bodies"),
-    "auer": Finding("white_cells", "Auer rods"),
+    "auer": Finding("white_cells", "Auer rods", has_degrees=False),
     "hypersegmented": Finding("white_cells", "hypersegmented neutrophils"),
 }
+
+
+def _known_finding(key: str) -> str:
+    if key not in FINDINGS:
+        raise ValueError(f"'{key}' is not a finding")
+    return key
+
+
+FindingKey = Annotated[str, AfterValidator(_known_finding)]

@@ -24,7 +24,7 @@ LEAST_PASS_PERCENT = 50  # no lab accepts a search that misses most cells
 MOST_PLATELET_FACTOR = 100  # labs use 10 to 20, which is 10,000 to 20,000 per microlitre
 
 _COUNTED = (*COUNTED_LABELS, *(word for word, label in SUB_LABELS.items() if label in COUNTED_LABELS))
-ABSOLUTE_KEYS = ("wbc", *_COUNTED)
+ABSOLUTE_KEYS = ("wbc", *_COUNTED, "platelet")
 PERCENT_KEYS = (*_COUNTED, "nrbc", "smudge")
 
 

@@ -8,9 +8,10 @@ from smearscan.analysis.yaml_files import Strict
 
 # In 10^9 per litre. These lie above any range for newborns, whose WBC reaches about 35, and below the
 # same ranges typed per microlitre.
-HIGHEST_NORMAL = {"wbc": 50, "neutrophil": 35, "segmented": 35, "lymphocyte": 20}
+HIGHEST_NORMAL = {"wbc": 50, "neutrophil": 35, "segmented": 35, "lymphocyte": 20, "platelet": 700}
 HIGHEST_NORMAL_OF_OTHERS = 8
-HIGHEST_CRITICAL = 400
+HIGHEST_CRITICAL = {"platelet": 3000}
+HIGHEST_CRITICAL_OF_OTHERS = 400
 # Healthy blood has more than 1% of these, so a limit of 1 or less is a fraction.
 COMMON_CELLS = ("neutrophil", "segmented", "lymphocyte", "monocyte")
 
@@ -48,7 +49,8 @@ class CriticalLimits(Strict):
 def check_absolute(key: str, limits: Range | CriticalLimits) -> None:
     highest_normal = HIGHEST_NORMAL.get(key, HIGHEST_NORMAL_OF_OTHERS)
     if isinstance(limits, CriticalLimits):
-        bounded = [(limits.below, highest_normal), (limits.above, HIGHEST_CRITICAL)]
+        highest_critical = HIGHEST_CRITICAL.get(key, HIGHEST_CRITICAL_OF_OTHERS)
+        bounded = [(limits.below, highest_normal), (limits.above, highest_critical)]
     else:
         bounded = [(limits[1], highest_normal)]
     for value, highest in bounded:

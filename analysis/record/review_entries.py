@@ -7,9 +7,14 @@ from pydantic import Field
 
 from smearscan.analysis.record.blood_count import BloodCount
 from smearscan.analysis.record.events import Label, Record, local_now
+from smearscan.analysis.record.film_findings import FindingKey
 from smearscan.analysis.record.lab import LabSettings
+from smearscan.analysis.record.wording import count_of
 
-REVIEW_FORMAT_VERSION = 2
+REVIEW_FORMAT_VERSION = 3
+
+FilmPlace = tuple[int, int]  # a film field's index, and that of a red cell or platelet within it
+Verdict = Literal["parasite", "inclusion", "dismissed"]
 
 
 class ReviewOpened(Record):
@@ -73,6 +78,63 @@ class WbcEntered(OwnedChange):
         return BloodCount(self.wbc_e9_per_l, self.already_corrected, self.rbc_e12_per_l)
 
 
+class SeenShare(Record):
+    """What the machine had counted when a person accepted its grade."""
+
+    count: int
+    red_cells: int
+
+
+class Grade(Record):
+    grade: int = Field(ge=0, le=3)  # 1 is "present" for a finding that has no degrees
+    suggested: int | None = None
+    share: SeenShare | None = None  # a changed grade vouches for no percentage
+
+
+class FilmGraded(OwnedChange):
+    kind: Literal["graded"] = "graded"
+    grades: dict[FindingKey, Grade | None]  # None goes back to "not assessed"
+
+
+class PlateletMarked(OwnedChange):
+    """It ends any confirmation of the platelet count."""
+
+    kind: Literal["platelet_marked"] = "platelet_marked"
+    field_index: int
+    which: int | tuple[int, int]  # the index of a suggested platelet, or the pixel of an added one
+    counts: bool
+    clump: bool = False
+
+
+class PlateletCount(Record):
+    platelets: int
+    large: int
+    clumps: int
+    red_cells: int
+    area_um2: float
+
+    def __str__(self) -> str:
+        clumps = f" and {count_of(self.clumps, 'clump')}" if self.clumps else ""
+        return f"{count_of(self.platelets, 'platelet')}{clumps} among {self.red_cells:,} red cells"
+
+
+class PlateletsConfirmed(OwnedChange):
+    """The count as it was shown. The estimate follows from it and an RBC, which may be entered later."""
+
+    kind: Literal["platelets_confirmed"] = "platelets_confirmed"
+    count: PlateletCount | None  # None goes back to "not assessed"
+
+
+class CandidatesJudged(OwnedChange):
+    """Red cells that may hold a parasite or another body."""
+
+    kind: Literal["judged"] = "judged"
+    places: tuple[FilmPlace, ...]
+    verdict: Verdict | None  # None leaves them unjudged again
+    looked_at: int  # red cells, by the machine, at the time
+    candidates: int  # among them
+
+
 class RecordsLost(BaseEntry):
     """A power cut took the scan's last cells and fields. Their review lapses, as others get their ids."""
 
@@ -115,7 +177,8 @@ class AmendmentOpened(BaseEntry):
     counted: int | None = None
 
 
-Undoable = Reclassified | WbcEntered
+FilmChange = FilmGraded | PlateletMarked | PlateletsConfirmed | CandidatesJudged
+Undoable = Reclassified | WbcEntered | FilmChange
 
 Entry = Annotated[
     ReviewOpened
@@ -124,6 +187,7 @@ Entry = Annotated[
     | Reclassified
     | Undone
     | WbcEntered
+    | FilmChange
     | FieldChecked
     | RecordsLost
     | CriticalTold

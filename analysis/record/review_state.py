@@ -1,5 +1,6 @@
 """What the entries of a review add up to."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field
 
 from smearscan.analysis.record.lab import LabSettings
@@ -12,11 +13,13 @@ from smearscan.analysis.record.review_entries import (
     LabCopied,
     Reclassified,
     RecordsLost,
+    ReviewOpened,
     Signed,
     Undoable,
     Undone,
     WbcEntered,
 )
+from smearscan.analysis.record.review_film import FilmDecisions
 
 
 @dataclass
@@ -25,6 +28,7 @@ class Amendment:
     replaces: Signed
     corrections_before: dict[int, Reclassified]
     wbc_before: WbcEntered | None
+    film_before: FilmDecisions
 
 
 @dataclass
@@ -34,6 +38,7 @@ class ReviewState:
     lab: LabSettings = field(default_factory=LabSettings)  # the run's copy; `RunRecord.lab` is in force
     corrections: dict[int, Reclassified] = field(default_factory=dict)  # by cell id
     wbc: WbcEntered | None = None
+    film: FilmDecisions = field(default_factory=FilmDecisions)
     missed_px: dict[int, tuple[tuple[float, float], ...]] = field(default_factory=dict)  # by checked field
     signature: Signed | None = None  # None again while an amendment is open
     amendments: list[Amendment] = field(default_factory=list)
@@ -50,6 +55,12 @@ class ReviewState:
 
     def has_seen(self, cell_id: int) -> bool:
         return cell_id in self._accepted_ids or cell_id in self.corrections
+
+    @property
+    def began_in_format_1(self) -> bool:
+        return any(
+            isinstance(first, ReviewOpened) and first.format_version == 1 for first in self.entries[:1]
+        )
 
     @property
     def was_ever_signed(self) -> bool:
@@ -70,18 +81,16 @@ class ReviewState:
         index = len(self.entries)
         self.entries.append(entry)
         # Looking at cells overwrites nothing, so it must not put another tab out of date.
-        if isinstance(
-            entry, Reclassified | Undone | WbcEntered | Signed | AmendmentOpened | CriticalTold | RecordsLost
-        ):
+        if isinstance(entry, Undoable | Undone | Signed | AmendmentOpened | CriticalTold | RecordsLost):
             self.change_count += 1
+        if isinstance(entry, Undoable):
+            self._standing[index] = entry
+            self._enact(entry)
         match entry:
             case LabCopied():
                 self.lab = entry.lab
             case CellsSeen():
                 self._accepted_ids.update(entry.cell_ids)
-            case Reclassified() | WbcEntered():
-                self._standing[index] = entry
-                self._enact(entry)
             case Undone():
                 self._undo(index, entry)
             case RecordsLost():
@@ -94,17 +103,20 @@ class ReviewState:
             case Signed():
                 self.signature, self._signed_index = entry, index
             case AmendmentOpened() if self.signature:
-                self.amendments.append(Amendment(entry, self.signature, dict(self.corrections), self.wbc))
+                as_signed = dict(self.corrections), self.wbc, deepcopy(self.film)
+                self.amendments.append(Amendment(entry, self.signature, *as_signed))
                 self.signature = None
 
     def _enact(self, change: Undoable) -> None:
         if isinstance(change, Reclassified):
             self.corrections.update(dict.fromkeys(change.cell_ids, change))
-        else:
+        elif isinstance(change, WbcEntered):
             self.wbc = change
+        else:
+            self.film.enact(change)
 
     def _enact_afresh(self) -> None:
-        self.corrections, self.wbc = {}, None
+        self.corrections, self.wbc, self.film = {}, None, FilmDecisions()
         for change in self._standing.values():
             self._enact(change)
 

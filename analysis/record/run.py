@@ -24,6 +24,7 @@ from smearscan.analysis.record.files import EVENTS_FILE, REVIEW_FILE, is_live
 from smearscan.analysis.record.journal import Journal
 from smearscan.analysis.record.lab import LabSettings, load_lab
 from smearscan.analysis.record.review_entries import REVIEW_FORMAT_VERSION, Entry, ReviewOpened
+from smearscan.analysis.record.review_spelling import respelt
 from smearscan.analysis.record.review_state import ReviewState
 
 Kind = TypeVar("Kind", bound=BaseEvent)
@@ -163,8 +164,8 @@ class RunRecord:
         self.live = was_live or (self.ended is None and is_live(self.folder))
         if not self.events or not isinstance(self.events[0], RunStarted):
             raise InputError(f"{self.event_log.path}: the run never started, so there is nothing to read.")
-        self.refresh_review()
         self.refresh_lab()
+        self.refresh_review()
 
     def refresh_lab(self) -> None:
         try:
@@ -192,7 +193,7 @@ class RunRecord:
 
     def _apply_review(self, entries: list[Entry]) -> None:
         for entry in entries:
-            self.review.apply(entry)
+            self.review.apply(respelt(entry, self.current_lab) if self.review.began_in_format_1 else entry)
         if entries:
             self._count_leukocytes()
 

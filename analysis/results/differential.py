@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from smearscan.analysis.record.events import FlagRaised
 from smearscan.analysis.record.run import RunRecord
+from smearscan.analysis.results.confirmed_film import ConfirmedFilm, confirmed_film
 from smearscan.analysis.results.findings import critical_results, findings_in, lapsed_critical
 from smearscan.analysis.results.outcome import (
     Standing,
@@ -52,6 +53,7 @@ class Result:
     critical: dict[str, str]
     untold: tuple[str, ...]  # critical results of which nobody is recorded as told
     seconds: float
+    confirmed: ConfirmedFilm
 
     @property
     def open_flags(self) -> list[str]:
@@ -64,10 +66,11 @@ def result_of(run: RunRecord) -> Result:
     status, reason = outcome_of(run, counted)
     classes = [row for row in table.rows if not row.sub_label]
     others = [row for row in classes if not row.in_count]
-    raised, critical = run.of(FlagRaised), critical_results(table)
+    confirmed = confirmed_film(run, table)
+    raised, critical = run.of(FlagRaised), critical_results(table, confirmed.platelets)
     told = {key for each in run.review.told for key in each.results}
-    flags = [*lapsed_critical(run.review.told, critical), *findings_in(table)]
-    if run.lab.critical and counted and run.blood_count.wbc_e9_per_l is None:
+    flags = [*lapsed_critical(run.review.told, critical), *confirmed.flags, *findings_in(table)]
+    if run.lab.critical.keys() - {"platelet"} and counted and run.blood_count.wbc_e9_per_l is None:
         flags.append("No WBC count was entered, so the critical limits in 10⁹/L were not checked.")
     flags += [flag.message for flag in raised]
     if run.lab_problem and not run.review.was_ever_signed:
@@ -95,6 +98,7 @@ def result_of(run: RunRecord) -> Result:
         critical=critical,
         untold=tuple(text for key, text in critical.items() if key not in told),
         seconds=run.last_t_s - run.started.t_s,
+        confirmed=confirmed,
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from smearscan.analysis.record.review_entries import CriticalTold
 from smearscan.analysis.record.wording import ABNORMAL_LABELS, count_of
 from smearscan.analysis.results.figures import Figure
+from smearscan.analysis.results.platelet_estimate import PlateletEstimate
 from smearscan.analysis.results.table import Row, Table
 
 CLUMP = "platelet clump"
@@ -21,7 +22,7 @@ def findings_in(table: Table) -> list[str]:
     return findings
 
 
-def critical_results(table: Table) -> dict[str, str]:
+def critical_results(table: Table, platelets: PlateletEstimate | None) -> dict[str, str]:
     """Sentences, by a key that stays the same while a result is past the same limit."""
     critical = dict(_past_limit("WBC", table.wbc, " ×10⁹/L"))
     for row in table.rows:
@@ -33,7 +34,7 @@ def critical_results(table: Table) -> dict[str, str]:
         )
         if any_is_critical and row.spares and not row.count:
             critical[f"{row.heading}, spare"] = _seen(row)
-    return critical
+    return critical | dict(_past_limit("Platelet estimate", platelets and platelets.figure, " ×10⁹/L"))
 
 
 def lapsed_critical(told: Iterable[CriticalTold], critical: dict[str, str]) -> list[str]:

@@ -80,6 +80,7 @@ def summary_of(run: RunRecord, result: Result) -> dict[str, Any]:
             }
             for each in run.review.told
         ],
+        "confirmed": result.confirmed.summary(),
         "low_count": result.low_count or None,
         "standing": result.standing,
         "comment": run.review.comment,

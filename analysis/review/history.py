@@ -5,8 +5,16 @@ from datetime import datetime
 
 from smearscan.analysis.record import review_entries as entries
 from smearscan.analysis.record.events import RunResumed
+from smearscan.analysis.record.film_findings import FINDINGS
 from smearscan.analysis.record.run import RunRecord
-from smearscan.analysis.record.wording import capitalised, cells_named, name_of
+from smearscan.analysis.record.wording import capitalised, cells_named, count_of, name_of
+
+VERDICT_WORDS = {
+    "parasite": "confirmed to hold a parasite",
+    "inclusion": "confirmed to hold another inclusion",
+    "dismissed": "dismissed",
+    None: "left unjudged",
+}
 
 
 @dataclass(frozen=True)
@@ -34,9 +42,29 @@ def history(run: RunRecord) -> list[HistoryLine]:
 
 
 def change_in_words(change: entries.Undoable) -> str:
-    if isinstance(change, entries.WbcEntered):
-        return str(change.blood_count)
+    match change:
+        case entries.WbcEntered():
+            return str(change.blood_count)
+        case entries.FilmGraded():
+            return ", ".join(_grade_in_words(key, grade) for key, grade in change.grades.items())
+        case entries.PlateletMarked():
+            marked = "platelet clump" if change.clump else "platelet"
+            return f"{marked} {'added' if change.counts else 'removed'} in field {change.field_index + 1}"
+        case entries.PlateletsConfirmed():
+            return f"{change.count} confirmed" if change.count else "platelets not assessed"
+        case entries.CandidatesJudged():
+            return f"{count_of(len(change.places), 'red cell')} {VERDICT_WORDS[change.verdict]}"
     return f"{cells_named(change.cell_ids)} to {change.sub_label or name_of(change.label)}"
+
+
+def _grade_in_words(key: str, given: entries.Grade | None) -> str:
+    finding = FINDINGS[key]
+    if not given:
+        return f"{finding.name} not assessed"
+    words = f"{finding.name} {finding.grade_text(given.grade)}"
+    if given.suggested is None or given.suggested == given.grade:
+        return words
+    return f"{words} (suggested: {finding.grade_text(given.suggested)})"
 
 
 def _entry_in_words(run: RunRecord, index: int, entry: entries.BaseEntry) -> str:
@@ -62,4 +90,4 @@ def _entry_in_words(run: RunRecord, index: int, entry: entries.BaseEntry) -> str
             return f"Signed{released}. {entry.comment}".strip()
         case entries.AmendmentOpened():
             return f"Amendment opened: {entry.reason}"
-    return ""
+    return capitalised(change_in_words(entry)) if isinstance(entry, entries.FilmChange) else ""

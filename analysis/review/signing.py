@@ -15,7 +15,7 @@ def signature(run: RunRecord, by: str, comment: str | None, release_count: bool)
     result, lost = result_of(run), lost_picture_ids(run)
     if run.live:
         raise InputError("The slide is still being scanned. Sign when the scan has ended.")
-    if not result.counted:
+    if not (result.counted or result.confirmed.has_any):
         raise InputError("No leukocytes were counted, so there is no result to sign. Scan the slide again.")
     if blind := sorted(lost - run.review.corrections.keys()):
         raise InputError(

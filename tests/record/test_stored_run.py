@@ -61,6 +61,19 @@ def test_settings_that_would_be_queried_today_still_open(folder):
     assert read_run(folder).lab.ranges["wbc"] == (4000, 11000)
 
 
+def test_its_sub_labels_read_as_the_lab_spells_them(folder):
+    log = folder / "review.jsonl"
+    log.write_text(text(log).replace('"band"', '"lgl cell"'), encoding="utf-8")
+    (folder.parent / "lab.yaml").write_text("sub_labels: {LGL cell: neutrophil}", encoding="utf-8")
+    rebuild_results(folder)
+    assert "LGL cell" in text(folder / "report.html") and "gl cell" not in text(folder / "report.html")
+    review = Review(folder)
+    revision = review.amend("One more", by="Reviewer 1", revision=read_run(folder).revision)
+    review.reclassify([1], "LGL cell", by="Reviewer 1", revision=revision)
+    with review.reading() as (_, result):
+        assert result.differential["neutrophil"].sub_labels == {"LGL cell": 2}
+
+
 def test_a_signed_analysis_of_few_cells_stays_final(folder):
     log = folder / "events.jsonl"
     log.write_text(text(log).replace(',"target_count":4,', ',"target_count":null,'), encoding="utf-8")

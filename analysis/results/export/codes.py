@@ -24,8 +24,36 @@ COUNTED_LOINC = {
     "unidentified": ("730-2", "729-4"),
 }
 TALLIED_LOINC = {"nrbc": "18309-5", "smudge": "34992-8"}
-PRESENCE_LOINC = {"platelet clump": "7796-6", "giant platelet": "5908-9"}
+FINDING_LOINC = {
+    "macrocyte": "738-5",
+    "microcyte": "741-9",
+    "hypochromic": "728-6",
+    "spherocyte": "802-9",
+    "target": "10381-2",
+    "stomatocyte": "10380-4",
+    "ovalocyte": "774-0",
+    "elliptocyte": "11274-8",
+    "teardrop": "7791-7",
+    "burr": "7790-9",
+    "schistocyte": "800-3",
+    "anisocytosis": "702-1",
+    "polychromasia": "10378-8",
+    "rouleaux": "7797-4",
+    "sickle": "801-1",
+    "acanthocyte": "7789-1",
+    "howell_jolly": "7793-3",
+    "stippling": "703-9",
+    "platelet_clump": "7796-6",
+    "giant_platelet": "5908-9",
+    "toxic_granulation": "803-7",
+    "dohle": "7792-5",
+    "auer": "11281-3",
+    "hypersegmented": "765-8",
+}
+INCLUSIONS_LOINC = "49121-7"
+PLATELET_ESTIMATE_LOINC = "49497-1"
 
 # UCUM
 PER_LITRE = "10*9/L"
 PER_100 = "/100{WBCs}"
+PER_1000_RED_CELLS = "/1000{RBCs}"

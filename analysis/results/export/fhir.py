@@ -7,6 +7,7 @@ from typing import Any
 from smearscan.analysis.results.export.codes import PANEL_LOINC, PANEL_NAME
 from smearscan.analysis.results.export.observations import Observation
 from smearscan.analysis.results.export.outgoing import Outgoing
+from smearscan.analysis.results.platelet_estimate import Bounds
 
 _TERMINOLOGY = "http://terminology.hl7.org/CodeSystem/"
 
@@ -23,6 +24,20 @@ def _loinc(code: str, name: str) -> Resource:
 
 def _quantity(value: float, unit: str) -> Resource:
     return {"value": value, "unit": unit, "system": "http://unitsofmeasure.org", "code": unit}
+
+
+def _range(low: float, high: float, unit: str) -> Resource:
+    return {"low": _quantity(low, unit), "high": _quantity(high, unit)}
+
+
+def _value(value: float | str | Bounds | None, unit: str) -> Resource:
+    if isinstance(value, Bounds):
+        if value.high is None:
+            return {"valueQuantity": _quantity(value.low, unit) | {"comparator": ">="}}
+        return {"valueRange": _range(value.low, value.high, unit)}
+    if isinstance(value, str):
+        return {"valueString": value}
+    return {} if value is None else {"valueQuantity": _quantity(value, unit)}
 
 
 def _id(sent: Outgoing, part: str) -> str:
@@ -46,14 +61,10 @@ def _observation(observation: Observation, sent: Outgoing) -> Resource:
         else {"text": observation.name},
         "effectiveDateTime": sent.observed_at.isoformat(),
         "specimen": _reference(sent, "specimen"),
+        **_value(observation.value, observation.unit),
     }
-    if isinstance(observation.value, str):
-        resource["valueString"] = observation.value
-    elif observation.value is not None:
-        resource["valueQuantity"] = _quantity(observation.value, observation.unit)
     if observation.limits:
-        low, high = (_quantity(limit, observation.unit) for limit in observation.limits)
-        resource["referenceRange"] = [{"low": low, "high": high}]
+        resource["referenceRange"] = [_range(*observation.limits, observation.unit)]
     if observation.mark:
         resource["interpretation"] = [_coded("v3-ObservationInterpretation", observation.mark)]
     if observation.note:

@@ -6,6 +6,7 @@ from datetime import datetime
 from smearscan.analysis.results.export.codes import PANEL_LOINC, PANEL_NAME
 from smearscan.analysis.results.export.observations import Observation
 from smearscan.analysis.results.export.outgoing import Outgoing
+from smearscan.analysis.results.platelet_estimate import Bounds
 
 STATUS_CODES = {"preliminary": "R", "final": "F", "corrected": "C"}
 WITHDRAWN = "D"  # "deletes the OBX record", in table 0085
@@ -37,13 +38,19 @@ def _notes(notes: list[str]) -> list[str]:
     return [_segment("NTE", {1: number, 2: "L", 3: _text(note)}) for number, note in enumerate(notes, 1)]
 
 
+def _value(value: float | str | Bounds | None) -> str:
+    if isinstance(value, Bounds):  # as SN: comparator, number, separator, number
+        return f">=^{value.low}" if value.high is None else f"^{value.low}^-^{value.high}"
+    return _number(value) if isinstance(value, int | float) else _text(value or "")
+
+
 def _observation(number: int, observation: Observation, sent: Outgoing) -> list[str]:
     value, unit = observation.value, observation.unit
     fields: dict[int, object] = {
         1: number,
-        2: "NM" if unit else "ST",
+        2: "SN" if isinstance(value, Bounds) else "NM" if unit else "ST",
         3: f"{_text(observation.code)}^{_text(observation.name)}^{'LN' if observation.loinc else 'L'}",
-        5: _number(value) if isinstance(value, int | float) else value or "",
+        5: _value(value),
         6: f"{unit}^^UCUM" if unit else "",
         7: "-".join(map(_number, observation.limits or ())),
         8: observation.mark,

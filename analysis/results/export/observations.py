@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from smearscan.analysis.record.lab_limits import Range
 from smearscan.analysis.record.review_entries import WbcEntered
 from smearscan.analysis.record.run import RunRecord
+from smearscan.analysis.results.confirmed_film import SUB_LABEL_FINDINGS
 from smearscan.analysis.results.differential import Result
 from smearscan.analysis.results.export import codes
 from smearscan.analysis.results.figures import Figure
+from smearscan.analysis.results.platelet_estimate import Bounds
 from smearscan.analysis.results.table import Row, kinds_ever_given
 
 PRESENT = "present"
@@ -16,24 +18,28 @@ PRESENT = "present"
 
 @dataclass(frozen=True)
 class Observation:
-    loinc: str  # empty for a lab's own sub-label
+    loinc: str  # empty where we know of none
     name: str
     unit: str
-    value: float | str | None = None  # None withdraws what an earlier export may have sent
+    value: float | str | Bounds | None = None  # None withdraws what an earlier export may have sent
     limits: Range | None = None
     mark: str = ""
     label: str = ""
     sub_label: str = ""
     count: int | None = None
     ci95: tuple[float, float] | None = None
+    local_code: str = ""  # in place of the sub-label, where there is no LOINC code
+    remark: str = ""
 
     @property
     def code(self) -> str:
-        return self.loinc or f"{self.sub_label}{' absolute' * (self.unit == codes.PER_LITRE)}"
+        return (
+            self.loinc or self.local_code or f"{self.sub_label}{' absolute' * (self.unit == codes.PER_LITRE)}"
+        )
 
     @property
     def note(self) -> str:
-        return f"95% limits {self.ci95[0]:.1f} to {self.ci95[1]:.1f}%" if self.ci95 else ""
+        return f"95% limits {self.ci95[0]:.1f} to {self.ci95[1]:.1f}%" if self.ci95 else self.remark
 
     def giving(self, figure: Figure | None) -> "Observation":
         if figure is None:
@@ -71,8 +77,9 @@ def _per_100(row: Row) -> Iterator[Observation]:
         yield tally.giving(row.percent)
     elif row.key in codes.TALLIED_LOINC:
         yield replace(tally, loinc=codes.TALLIED_LOINC[row.key]).giving(row.percent)
-    elif row.key in codes.PRESENCE_LOINC:  # never "absent": the film's platelets were not searched for
-        presence = replace(tally, loinc=codes.PRESENCE_LOINC[row.key], name=row.heading, unit="")
+    elif row.key in SUB_LABEL_FINDINGS:  # never "absent": these were only met in passing
+        loinc = codes.FINDING_LOINC[SUB_LABEL_FINDINGS[row.key]]
+        presence = replace(tally, loinc=loinc, name=row.heading, unit="")
         seen = row.count + row.spares
         yield replace(presence, value=PRESENT if seen else None, count=seen or None)
 

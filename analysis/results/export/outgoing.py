@@ -9,7 +9,9 @@ from smearscan.analysis.record.review_entries import Signed
 from smearscan.analysis.record.run import RunRecord
 from smearscan.analysis.record.wording import DISCLAIMER, name_of
 from smearscan.analysis.results.amendments import amendment_changes
+from smearscan.analysis.results.confirmed_film import ConfirmedFilm
 from smearscan.analysis.results.differential import Result, result_of
+from smearscan.analysis.results.export.film_observations import film_observations
 from smearscan.analysis.results.export.observations import Observation, observations_of
 from smearscan.analysis.results.outcome import Standing
 
@@ -44,9 +46,27 @@ def outgoing(run: RunRecord) -> Outgoing:
         simulated=simulated,
         observed_at=run.started.started_at,
         signature=run.review.signature,
-        observations=observations_of(run, result),
+        observations=_observations(run, result),
         notes=_notes(run, result),
     )
+
+
+def _observations(run: RunRecord, result: Result) -> list[Observation]:
+    """A platelet clump may be both met in passing and confirmed, and is sent once."""
+    sent = {each.code: each for each in observations_of(run, result)}
+    for each in film_observations(run, result.confirmed):
+        if each.value is not None or each.code not in sent:
+            sent[each.code] = each
+    return list(sent.values())
+
+
+def _film_notes(film: ConfirmedFilm) -> list[str]:
+    if not (film.has_red_cells or film.platelets or film.of("platelets")):
+        return ["Red cells and platelets: not assessed."]
+    notes = [] if film.of("red_cells") else ["Red-cell size and shape: not assessed."]
+    if not film.has_parasites:  # which are among the flags
+        notes.append(film.inclusions or film.dismissed or "Parasites: not assessed.")
+    return notes + (film.platelets.details if film.platelets else ["Platelet number: not assessed."])
 
 
 def _notes(run: RunRecord, result: Result) -> list[str]:
@@ -70,7 +90,7 @@ def _notes(run: RunRecord, result: Result) -> list[str]:
     notes += result.open_flags
     if unassessed := [f"{name_of(label)}s" for label in result.unassessed if label != "platelet"]:
         notes.append(f"Not assessed by the {run.started.method} method: {', '.join(unassessed)}.")
-    notes.append("Red cells and platelets: not assessed.")
+    notes += _film_notes(result.confirmed)
     for amendment, changes in amendment_changes(run, result.counted):
         changed = f" ({'; '.join(changes)})" if changes else ""
         notes.append(f"Amended by {amendment.opened.by}: {amendment.opened.reason}{changed}")

@@ -35,24 +35,18 @@ def _duration(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
 
 
-def _css_text(text: str) -> str:
-    """For a CSS string, which HTML escaping does not protect."""
-    return "".join(f"\\{ord(character):06x}" for character in text)
-
-
 @cache
 def _templates() -> Environment:
     templates = page_templates(Path(__file__).parent / "templates")
     templates.filters.update(
         heading=wording.heading_of,
+        capitalised=wording.capitalised,
         name=wording.name_of,
         whole=wording.whole_percent,
         count_of=wording.count_of,
         duration=_duration,
-        css_text=_css_text,
     )
     templates.globals.update(
-        disclaimer=wording.DISCLAIMER,
         abnormal_labels=wording.ABNORMAL_LABELS,
         first_page_flags=FIRST_PAGE_FLAGS,
     )

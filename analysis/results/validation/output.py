@@ -113,5 +113,5 @@ def _span(limits: tuple[float, float] | None, digits: int = 1) -> str:
 def _render(study: Study, summary: dict[str, Any]) -> str:
     templates = page_templates(Path(__file__).parent / "templates")
     templates.filters.update(heading=wording.heading_of, figure=_figure, span=_span)
-    templates.globals.update(plots=plots, rules=verdict, words=VERDICT_WORDS, disclaimer=wording.DISCLAIMER)
+    templates.globals.update(plots=plots, rules=verdict, words=VERDICT_WORDS)
     return templates.get_template("validation.html").render(comparisons=study.comparisons, **summary)
