@@ -38,9 +38,9 @@ class CellCounter:
                 "cannot mix two. Put that model back, or scan the slide again."
             )
         for cell, image in self._stored_pictures():
-            method.observe([image], cell.um_per_px)
+            method.observe([image], cell.recognised_at_um_per_px)
         for cell, image in self._stored_pictures():
-            [again] = method.recognise([image], cell.um_per_px)
+            [again] = method.recognise([image], cell.recognised_at_um_per_px)
             # The picture has been through JPEG, which must not be what changes a label.
             recorded = {name: getattr(cell, name) for name in Suggestion.model_fields if name != "id"}
             self._recognitions[cell.id] = replace(again, **recorded)
@@ -59,15 +59,21 @@ class CellCounter:
         source: str = "",
         review_reasons: Sequence[str] = (),
         radius_um: float = math.inf,
+        working_um_per_px: float | None = None,
     ) -> CellRecorded:
-        """Recognises, measures and records the cell at a point of the frame."""
+        """Recognises, measures and records the cell at a point of the frame.
+
+        It is recognised at `working_um_per_px` if that is given. Places and sizes go by `um_per_px`.
+        """
+        working = working_um_per_px or um_per_px
         with self._using_method:
-            image = crop_cell(frame, x_px, y_px, um_per_px)
-            self._method.observe([image], um_per_px)
-            [recognition] = self._method.recognise([image], um_per_px)
-            if not self._recent.claim(source, recognition.label, (x_um, y_um), radius_um):
+            image, judged = (crop_cell(frame, x_px, y_px, each) for each in (um_per_px, working))
+            self._method.observe([judged], working)
+            [recognition] = self._method.recognise([judged], working)
+            in_working_um = (x_um * working / um_per_px, y_um * working / um_per_px)
+            if not self._recent.claim(source, recognition.label, in_working_um, radius_um):
                 review_reasons = (PART_OF_A_CELL, *review_reasons)
-            mask = self._method.segment(image, um_per_px)
+            mask = self._method.segment(image, working)
             surroundings = pictures.reduce_surroundings(frame, x_px, y_px, um_per_px)
             cell_id = len(self._run.cells) + 1
             cell = CellRecorded(
@@ -81,6 +87,7 @@ class CellCounter:
                 measurements=measure(mask, um_per_px),
                 image=f"cells/{cell_id:05}.jpg",
                 um_per_px=um_per_px,
+                working_um_per_px=working_um_per_px,
                 outline_px=outline_px(mask),
                 field_image=f"fields/cell-{cell_id:05}.jpg",
                 field_um_per_px=surroundings.um_per_px,

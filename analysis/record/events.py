@@ -163,10 +163,15 @@ class CellRecorded(Suggestion, BaseEvent):
     measurements: Measurements | None
     image: FileName
     um_per_px: float
+    working_um_per_px: float | None = None  # at which it was recognised, where the red cells set that
     outline_px: tuple[tuple[int, int], ...] = ()  # in `image`
     field_image: FileName  # the cell among its neighbours
     field_um_per_px: float
     field_px: tuple[float, float]  # the cell's centre in `field_image`
+
+    @property
+    def recognised_at_um_per_px(self) -> float:
+        return self.working_um_per_px or self.um_per_px
 
 
 class CellsRelabelled(BaseEvent):

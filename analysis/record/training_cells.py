@@ -20,7 +20,7 @@ def reviewed_cells(run_folder: Path) -> list[tuple[Path, str, float, str]]:
     unchecked_ids = run.spare_ids() - run.review.seen_ids
     chosen = {cell_id: each.sub_label for cell_id, each in run.review.corrections.items()}
     return [
-        (run.folder / cell.image, run.label_of(cell), cell.um_per_px, chosen.get(cell.id, ""))
+        (run.folder / cell.image, run.label_of(cell), cell.recognised_at_um_per_px, chosen.get(cell.id, ""))
         for cell in run.cells
         if cell.id not in unchecked_ids and run.label_of(cell) != "unidentified"
     ]

@@ -142,6 +142,7 @@ class FieldCount:
             z_um=None,
             source=best.page.name,
             radius_um=cell.radius_um,
+            working_um_per_px=best.working_um_per_px,
             review_reasons=[reason for reason, holds in doubts.items() if holds],
         ).id
 

@@ -6,7 +6,12 @@ from smearscan.analysis.errors import InputError
 from smearscan.analysis.images.page import Page
 from smearscan.analysis.images.pixels import Image, window
 from smearscan.analysis.locating.film import locate_film
-from smearscan.analysis.locating.red_cells import LEAST_RED_CELLS, SURE_SCORE, red_cell_diameter_px
+from smearscan.analysis.locating.red_cells import (
+    LEAST_RED_CELLS,
+    RED_CELL_UM,
+    SURE_SCORE,
+    red_cell_diameter_px,
+)
 from smearscan.analysis.saved_fields.edges import UNLIT_SHARE
 from smearscan.analysis.saved_fields.margins import without_white_margins
 
@@ -49,6 +54,15 @@ def _has_film_colours(image: Image) -> bool:
     )
 
 
+def working_pixel_size(um_per_px: float, red_cell_um: float | None) -> float:
+    """The one at which this slide's red cells are of the usual size. Cells are located and recognised at it.
+
+    A roughly known pixel size then changes nothing. Microcytes make leukocytes seem up to a third too large,
+    which recognition bears better than too small; docs/model-card.md has the figures.
+    """
+    return float(f"{um_per_px * RED_CELL_UM / red_cell_um:.3g}") if red_cell_um else um_per_px
+
+
 def own_pixel_size(image: Image, expected_um_per_px: float, red_cell_um: float) -> float:
     """The expected one, unless the red cells show another objective. `red_cell_um` is this slide's."""
     if red_cells_fit(image, expected_um_per_px, red_cell_um) or not (
@@ -62,11 +76,12 @@ def own_pixel_size(image: Image, expected_um_per_px: float, red_cell_um: float) 
 
 def red_cells_fit(image: Image, um_per_px: float, red_cell_um: float) -> bool:
     """A glance at the middle, for a twentieth of what it costs to measure."""
-    middle = window(image, image.shape[1] / 2, image.shape[0] / 2, GLANCE_UM / um_per_px)
-    found = locate_film(middle, um_per_px, cells=()).red_cells
+    working = working_pixel_size(um_per_px, red_cell_um)
+    middle = window(image, image.shape[1] / 2, image.shape[0] / 2, GLANCE_UM / working)
+    found = locate_film(middle, working, cells=()).red_cells
     diameters_um = found.diameter_um[(found.score > SURE_SCORE) & ~found.cut]
     return len(diameters_um) >= LEAST_RED_CELLS / 2 and within(
-        GLANCE_FACTOR, float(np.median(diameters_um)), red_cell_um
+        GLANCE_FACTOR, float(np.median(diameters_um)), RED_CELL_UM
     )
 
 

@@ -15,7 +15,7 @@ from smearscan.analysis.saved_fields.film_check import within
 from smearscan.analysis.saved_fields.job import Job
 from smearscan.analysis.saved_fields.searching import Field
 
-USUAL_RED_CELL_FACTOR = 1.3  # recognition is measured with pixel sizes up to a quarter off
+USUAL_RED_CELL_FACTOR = 1.3  # few anaemias shrink or swell red cells more
 NAMED_FLAGS = 20  # of each kind; the rest are summed up
 LEFT_OUT = "pictures were left out"
 RESCALED = "fields, or sets of them, were read at another pixel size"
@@ -46,7 +46,7 @@ class Remarks:
             self._flag(
                 f"At {sizes.main.um_per_px:g} µm per pixel the red cells are {sizes.red_cell_um:.1f} µm "
                 "across, where about 7 is usual. Unless they are abnormal, the pixel size is nearer "
-                f"{sizes.main.um_per_px * RED_CELL_UM / sizes.red_cell_um:.2g}, and some labels may be wrong."
+                f"{sizes.main.um_per_px * RED_CELL_UM / sizes.red_cell_um:.2g}, and all sizes are wrong."
             )
         for doubt in sizes.doubts:
             self._flag_one_of(RESCALED, doubt)

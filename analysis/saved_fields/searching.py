@@ -11,10 +11,10 @@ from smearscan.analysis.images.sharpness import FINE_BAND_UM, sharpness
 from smearscan.analysis.learning.cell_files import COARSEST_UM_PER_PX
 from smearscan.analysis.locating.nuclei import Detection, locate_cells
 from smearscan.analysis.locating.passed_over import passed_over
-from smearscan.analysis.locating.red_cells import RED_CELL_UM
 from smearscan.analysis.saved_fields.edges import LEAST_SHOWN_SHARE, shown_share
-from smearscan.analysis.saved_fields.film_check import own_pixel_size, read_film
+from smearscan.analysis.saved_fields.film_check import own_pixel_size, read_film, working_pixel_size
 from smearscan.analysis.saved_fields.pixel_sizes import PixelSizes
+from smearscan.analysis.saved_fields.red_cell_check import check_red_cells
 from smearscan.analysis.saved_fields.surroundings import Surroundings, surroundings_at
 
 SHARPNESS_WINDOW_UM = 12
@@ -28,6 +28,7 @@ class Sighting:
 
     page: Page
     um_per_px: float
+    working_um_per_px: float  # at which `cell` was located, and is to be recognised
     cell: Detection
     merit: float
 
@@ -55,15 +56,15 @@ def search_field(page: Page, sizes: PixelSizes) -> Field:
             f"{page.name}: at {um_per_px:g} µm per pixel it is too coarse to classify. "
             f"The limit is {COARSEST_UM_PER_PX:g}."
         )
-    # Surroundings are sized by the red cells, so that a rough pixel size does not change what is a repeat.
-    by_red_cells_um_per_px = um_per_px * RED_CELL_UM / (sizes.red_cell_um or RED_CELL_UM)
-    cells, sightings = locate_cells(image, um_per_px), []
+    working = working_pixel_size(um_per_px, sizes.red_cell_um)
+    check_red_cells(page, image, working, slide_has_some=sizes.red_cell_um is not None)
+    cells, sightings = locate_cells(image, working), []
     for cell in cells:
-        if (share := shown_share(image, cell, um_per_px)) >= LEAST_SHOWN_SHARE:
-            merit = _sharpness(image, cell, um_per_px) - CUT_PENALTY * (1 - share)
-            surroundings = surroundings_at(image, cell.x_px, cell.y_px, by_red_cells_um_per_px)
-            sightings.append((Sighting(page, um_per_px, cell, merit), surroundings))
-    return Field(page, image, um_per_px, sightings, len(passed_over(image, um_per_px, cells)))
+        if (share := shown_share(image, cell, working)) >= LEAST_SHOWN_SHARE:
+            merit = _sharpness(image, cell, working) - CUT_PENALTY * (1 - share)
+            surroundings = surroundings_at(image, cell.x_px, cell.y_px, working)
+            sightings.append((Sighting(page, um_per_px, working, cell, merit), surroundings))
+    return Field(page, image, um_per_px, sightings, len(passed_over(image, working, cells)))
 
 
 def _sharpness(image: Image, cell: Detection, um_per_px: float) -> float:

@@ -309,6 +309,58 @@ def test_a_picture_that_is_no_blood_film_is_refused(tmp_path, subject, given):
     assert not (tmp_path / "run").exists()
 
 
+def tissue(seed):
+    """Eosin-pink fibres and gaps, strewn with nuclei."""
+    random = np.random.default_rng(seed)
+    grain, gaps = (cv2.GaussianBlur(random.normal(size=(550, 800)), (0, 0), px) for px in (3 + 4 * seed, 25))
+    eosin = 0.5 * (1 + 0.2 * grain / grain.std()) * (gaps < (2 - seed / 2) * gaps.std())
+    nuclei = np.zeros_like(eosin)
+    for x, y, turn in random.integers(800, size=(80, 3)).tolist():
+        cv2.ellipse(nuclei, (x, y), (22, 14), turn, 0, 360, 1, -1)
+    density = eosin[..., None] * (0.1, 0.9, 0.35) + nuclei[..., None] * (0.7, 1, 0.3)
+    return cv2.GaussianBlur(240 * np.exp(-density), (0, 0), 1.5).astype(np.uint8)
+
+
+@pytest.mark.parametrize(("seed", "given"), [(0, 0.2), (1, 0.1), (2, 0.3)])
+def test_a_tissue_section_is_refused_though_it_has_a_films_colours(tmp_path, seed, given):
+    with pytest.raises(InputError, match=r"skin\.png: not a stained blood film"):
+        analyze(saved(tmp_path, {"skin.png": tissue(seed)}), tmp_path / "run", given)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_tissue_section_among_fields_is_left_out(fields, tmp_path):
+    result = analyze(saved(fields, {"skin.png": tissue(1)}), tmp_path / "run")
+    assert result.counted == 3
+    assert any("skin.png: not a stained blood film" in flag for flag in result.flags)
+
+
+def test_nuclei_on_bare_glass_are_no_blood_film(film, tmp_path):
+    saved(tmp_path, {"a.png": film(red_cells=False).lymphocyte(30, 30).neutrophil(90, 60).photograph()})
+    with pytest.raises(InputError, match="not a stained blood film"):
+        analyze(tmp_path, tmp_path / "run")
+
+
+class Watchful(AllLymphocytes):
+    def __init__(self):
+        self.seen = []
+
+    def observe(self, cells, um_per_px):
+        self.seen += [(cell.tobytes(), um_per_px) for cell in cells]
+
+
+def test_a_rough_pixel_size_changes_sizes_and_not_what_is_recognised(fields, tmp_path):
+    methods = {given: Watchful() for given in (0.15, 0.2, 0.25)}
+    for given, method in methods.items():
+        analyze_fields([fields], given, tmp_path / str(given), method)
+        first = read_run(tmp_path / str(given)).cells[0]
+        assert (first.um_per_px, first.x_um) == pytest.approx((given, 600 * given), rel=0.02)
+    assert len(methods[0.2].seen) == 3
+    assert methods[0.15].seen == methods[0.2].seen == methods[0.25].seen
+    resumed = Watchful()
+    resume_fields(tmp_path / "0.15", 4, method=resumed)
+    assert [scale for _, scale in resumed.seen] == [scale for _, scale in methods[0.2].seen]
+
+
 def test_among_fields_a_stray_picture_is_left_out_and_bare_glass_is_not(fields, film, tmp_path):
     saved(fields, {"cat.png": skimage.data.chelsea(), "glass.png": film(red_cells=False).photograph()})
     result = analyze(fields, tmp_path / "run")
@@ -330,7 +382,10 @@ def test_a_makers_own_format_is_named(fields, tmp_path):
 
 @pytest.fixture
 def ten_cells(tmp_path, film):
-    drawn = {f"img{n}.png": film(90, 70, seed=n).lymphocyte(45, 35).photograph() for n in range(1, 11)}
+    # Drawn red cells lie on a grid, so cells at one place would look like copies of each other.
+    drawn = {
+        f"img{n}.png": film(90, 70, seed=n).lymphocyte(30 + 3 * n, 35).photograph() for n in range(1, 11)
+    }
     return saved(tmp_path / "fields", drawn)
 
 
