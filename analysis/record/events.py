@@ -13,7 +13,8 @@ from smearscan.analysis.cell_measurements import Measurements
 from smearscan.analysis.labels import ALL_LABELS
 from smearscan.analysis.record.blood_count import NO_BLOOD_COUNT, BloodCount
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+FIRST_FORMAT_WITH_FILM = 3
 
 Status = Literal["complete", "short", "failed", "stopped"]
 
@@ -59,6 +60,11 @@ class RunStarted(BaseEvent):
     blood_count: BloodCount = NO_BLOOD_COUNT  # a reviewer can enter another
     protocol: dict[str, Any] = {}
     profile: dict[str, Any] = {}
+
+    @property
+    def assesses_film(self) -> bool:
+        """Whether red cells and platelets are looked at. A run from before they could be stays without."""
+        return self.format_version >= FIRST_FORMAT_WITH_FILM and not self.protocol.get("leukocytes_only")
 
 
 class RunResumed(BaseEvent):
@@ -181,6 +187,37 @@ class CellsRelabelled(BaseEvent):
     suggestions: tuple[Suggestion, ...]
 
 
+class FilmPicture(Record):
+    """A field, or a piece of a large one, at the camera's full resolution."""
+
+    image: FileName
+    corner_px: tuple[int, int]  # in the field
+    size_px: tuple[int, int]
+
+
+class FilmAssessed(BaseEvent):
+    """The red cells and platelets of one field. Each kind has ids from 1, through all fields."""
+
+    kind: Literal["film"] = "film"
+    source: Text = ""
+    cell_id: int | None = None  # of the cell that a scan took the frame for
+    at_tail: bool = False
+    clumps_only: bool = False  # the frame is no fair sample of anything else
+    not_monolayer: str = ""  # why shapes and numbers cannot be judged here
+    um_per_px: float
+    size_px: tuple[int, int]
+    first_pixel_um: tuple[float, float]
+    pixel_steps_um: tuple[tuple[float, float], tuple[float, float]]  # of one pixel right, and of one down
+    red_cells: str  # packed by `film_rows`
+    platelets: str
+    pictures: tuple[FilmPicture, ...] = ()
+    red_cell_images: dict[int, FileName] = {}  # close-ups, by id
+    platelet_images: dict[int, FileName] = {}
+    # Those of earlier fields that this one shows better, and that count there no longer.
+    replaced_red_cells: tuple[int, ...] = ()
+    replaced_platelets: tuple[int, ...] = ()
+
+
 class FaultNoticed(BaseEvent):
     """A passing fault that the run got over. A lasting one is the reason in `RunEnded`."""
 
@@ -212,6 +249,7 @@ Event = Annotated[
     | FieldKept
     | CellRecorded
     | CellsRelabelled
+    | FilmAssessed
     | FaultNoticed
     | FlagRaised
     | RunEnded,

@@ -11,7 +11,8 @@ EVENTS_FILE = "events.jsonl"
 REVIEW_FILE = "review.jsonl"
 RESULT_FILE = "result.json"
 CELLS_FILE = "cells.csv"
-NEWER_CELLS_FILE = "cells.new.csv"  # while a spreadsheet holds the other open
+FILM_FILE = "film.csv"
+NEWER_TABLES = {CELLS_FILE: "cells.new.csv", FILM_FILE: "film.new.csv"}  # while a spreadsheet holds one open
 REPORT_FILE = "report.html"
 LOCKS_FOLDER = ".locks"
 REPLACE_PAUSES_S = (0.01, 0.05, 0.15, 0.3)
@@ -84,9 +85,20 @@ def _replace(draft: Path, path: Path) -> None:
     draft.replace(path)
 
 
+def write_table(folder: Path, name: str, table: str | bytes) -> None:
+    """Under its other name, if a spreadsheet holds the file open."""
+    try:
+        write_atomically(folder / name, table)
+    except PermissionError:
+        write_atomically(folder / NEWER_TABLES[name], table)
+    else:
+        with suppress(PermissionError):
+            (folder / NEWER_TABLES[name]).unlink(missing_ok=True)
+
+
 def remove_results(folder: Path) -> None:
     (folder / RESULT_FILE).unlink(missing_ok=True)
-    for name in (CELLS_FILE, NEWER_CELLS_FILE, REPORT_FILE):
+    for name in (*NEWER_TABLES, *NEWER_TABLES.values(), REPORT_FILE):
         with suppress(PermissionError):  # held open; only the first file says how the run stands
             (folder / name).unlink(missing_ok=True)
 

@@ -83,13 +83,13 @@ def encode_jpeg(image: Image, quality: int, *, full_colour: bool = False) -> byt
 
 def save_cell(path: Path, image: Image) -> None:
     """All but lossless: reviewers judge it, and models are trained on it."""
-    _save(path, encode_jpeg(image, 98, full_colour=True))
+    save_encoded(path, encode_jpeg(image, 98, full_colour=True))
 
 
 def save_overview(path: Path, image: Image) -> None:
-    _save(path, encode_jpeg(image, 80))
+    save_encoded(path, encode_jpeg(image, 80))
 
 
-def _save(path: Path, encoded: bytes) -> None:
+def save_encoded(path: Path, encoded: bytes) -> None:
     path.parent.mkdir(exist_ok=True)
     path.write_bytes(encoded)

@@ -16,11 +16,13 @@ from smearscan.analysis.record.events import (
     CellsMoved,
     CellsRelabelled,
     Event,
+    FilmAssessed,
     RunEnded,
     RunResumed,
     RunStarted,
 )
 from smearscan.analysis.record.files import EVENTS_FILE, REVIEW_FILE, is_live
+from smearscan.analysis.record.film_record import FilmRecord
 from smearscan.analysis.record.journal import Journal
 from smearscan.analysis.record.lab import LabSettings, load_lab
 from smearscan.analysis.record.review_entries import REVIEW_FORMAT_VERSION, Entry, ReviewOpened
@@ -51,6 +53,7 @@ class RunRecord:
         self.event_log = Journal(self.folder / EVENTS_FILE, _EVENT, FORMAT_VERSION, _is_synced)
         self.review_log = Journal(self.folder / REVIEW_FILE, _ENTRY, REVIEW_FORMAT_VERSION, lambda _: True)
         self.events: list[Event] = []
+        self.film = FilmRecord()
         self.review = ReviewState()
         self.target_count: int | None = None
         self.last_t_s = 0.0
@@ -146,12 +149,23 @@ class RunRecord:
                 for cell in (self.cells[cell_id - 1] for cell_id in event.ids):
                     place = {"x_um": cell.x_um + event.dx_um, "y_um": cell.y_um + event.dy_um}
                     self.cells[cell.id - 1] = cell.model_copy(update=place)
+                self.film.move(event)
+            case FilmAssessed():
+                self._add_film(event)
             case CellsRelabelled():
                 for new in event.suggestions:
                     self.cells[new.id - 1] = self.cells[new.id - 1].model_copy(update=vars(new))
                 self._count_leukocytes()
             case RunEnded():
                 self.ended = event
+
+    def _add_film(self, event: FilmAssessed) -> None:
+        try:
+            self.film.add(event)
+        except (ValueError, IndexError) as error:
+            raise InputError(
+                f"{self.event_log.path}, line {len(self.events)}: damaged. Restore it from a backup."
+            ) from error
 
     def refresh(self) -> None:
         """Catches up with the folder, at a cost that follows what was added."""

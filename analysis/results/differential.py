@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from smearscan.analysis.record.events import FlagRaised
 from smearscan.analysis.record.run import RunRecord
 from smearscan.analysis.results.confirmed_film import ConfirmedFilm, confirmed_film
+from smearscan.analysis.results.film_result import FilmResult, film_result
 from smearscan.analysis.results.findings import critical_results, findings_in, lapsed_critical
 from smearscan.analysis.results.outcome import (
     Standing,
@@ -47,6 +48,7 @@ class Result:
     wbc_e9_per_l: float | None  # as entered
     corrected_wbc_e9_per_l: float | None
     rbc_e12_per_l: float | None
+    film: FilmResult  # the machine's suggestions
     unseen_ids: tuple[int, ...]  # flagged cells that stand in the way of a signature
     flags: tuple[str, ...]
     settled_flags: tuple[str, ...]  # those that doubted labels for which a signer now vouches
@@ -69,7 +71,8 @@ def result_of(run: RunRecord) -> Result:
     confirmed = confirmed_film(run, table)
     raised, critical = run.of(FlagRaised), critical_results(table, confirmed.platelets)
     told = {key for each in run.review.told for key in each.results}
-    flags = [*lapsed_critical(run.review.told, critical), *confirmed.flags, *findings_in(table)]
+    film = film_result(run)
+    flags = [*lapsed_critical(run.review.told, critical), *confirmed.flags, *findings_in(table), *film.flags]
     if run.lab.critical.keys() - {"platelet"} and counted and run.blood_count.wbc_e9_per_l is None:
         flags.append("No WBC count was entered, so the critical limits in 10⁹/L were not checked.")
     flags += [flag.message for flag in raised]
@@ -92,6 +95,7 @@ def result_of(run: RunRecord) -> Result:
         wbc_e9_per_l=run.blood_count.wbc_e9_per_l,
         corrected_wbc_e9_per_l=table.wbc.value if table.wbc else None,
         rbc_e12_per_l=run.blood_count.rbc_e12_per_l,
+        film=film,
         unseen_ids=tuple(cell.id for cell in run.cells if run.needs_review(cell)),
         flags=tuple(dict.fromkeys(flags)),
         settled_flags=tuple(flag.message for flag in raised if flag.doubts_labels and run.signed),

@@ -1,7 +1,6 @@
 """`result.json` and `cells.csv`, which follow from the event log and the review."""
 
 import json
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from statistics import median
@@ -9,11 +8,19 @@ from typing import Any
 
 from smearscan.analysis.cell_measurements import Measurements
 from smearscan.analysis.record.events import CellRecorded, FaultNoticed
-from smearscan.analysis.record.files import CELLS_FILE, NEWER_CELLS_FILE, RESULT_FILE, write_atomically
+from smearscan.analysis.record.files import (
+    CELLS_FILE,
+    FILM_FILE,
+    NEWER_TABLES,
+    RESULT_FILE,
+    write_atomically,
+    write_table,
+)
 from smearscan.analysis.record.run import RunRecord
 from smearscan.analysis.record.tables import csv_text
 from smearscan.analysis.results.differential import Result, Share, sub_label_counts
 from smearscan.analysis.results.figures import reported
+from smearscan.analysis.results.film_files import film_summary, write_film_table
 from smearscan.analysis.results.location_check import location_check
 
 FIRST_COLUMNS = (
@@ -50,8 +57,7 @@ def summary_of(run: RunRecord, result: Result) -> dict[str, Any]:
         "seconds": round(result.seconds, 3),
         "um_per_px": _um_per_px(run),
         "um_per_px_from": started.protocol.get("um_per_px_from"),
-        "red_cells": None,
-        "platelets": None,
+        **film_summary(result.film),
         "format_version": started.format_version,
         "run_id": started.run_id,
         "name": started.name,
@@ -129,21 +135,16 @@ def write_tables(run: RunRecord, result: Result) -> None:
     has_lobes = any(cell.measurements and cell.measurements.lobes is not None for cell in run.cells)
     measures = [name for name in Measurements.model_fields if name != "lobes" or has_lobes]
     rows = (_cell_row(run, result, cell, measures) for cell in run.cells)
-    table = csv_text((*FIRST_COLUMNS, *measures, *LAST_COLUMNS), rows)
-    try:
-        write_atomically(run.folder / CELLS_FILE, table)
-    except PermissionError:
-        write_atomically(run.folder / NEWER_CELLS_FILE, table)
-    else:
-        with suppress(PermissionError):
-            (run.folder / NEWER_CELLS_FILE).unlink(missing_ok=True)
+    write_table(run.folder, CELLS_FILE, csv_text((*FIRST_COLUMNS, *measures, *LAST_COLUMNS), rows))
+    if not (run.folder / FILM_FILE).exists():  # it is long, and most changes leave it as it is
+        write_film_table(run)
 
 
 def held_table_notice(folder: Path) -> str:
-    """Empty unless `cells.csv` is behind the record."""
-    if not (folder / NEWER_CELLS_FILE).exists():
-        return ""
-    return (
-        f"{CELLS_FILE} is open in another program, so it is out of date: see {NEWER_CELLS_FILE}. "
+    """Empty unless a table is behind the record."""
+    return " ".join(
+        f"{name} is open in another program, so it is out of date: see {newer}. "
         f'Close it and run: smearscan report "{folder}"'
+        for name, newer in NEWER_TABLES.items()
+        if (folder / newer).exists()
     )

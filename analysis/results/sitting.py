@@ -10,6 +10,7 @@ from smearscan.analysis.record.cell_counter import CellCounter
 from smearscan.analysis.record.events import RunEnded, RunStarted, Status
 from smearscan.analysis.record.recorder import Listener, RunRecorder
 from smearscan.analysis.results.differential import Result, result_of
+from smearscan.analysis.results.film_files import write_film_table
 from smearscan.analysis.results.report.page import write_report
 from smearscan.analysis.results.result_files import write_tables
 
@@ -61,6 +62,7 @@ class Sitting:
         with self.recorder.holding_review() as run:
             run.refresh_lab()
             result = result_of(run)
+            write_film_table(run)
             write_tables(run, result)
             write_report(run, result)
         return result

@@ -16,6 +16,7 @@ from smearscan.analysis.record.losses import check_whole
 from smearscan.analysis.record.run import RunRecord, read_run
 from smearscan.analysis.results.amendments import amendment_changes
 from smearscan.analysis.results.differential import Result, result_of
+from smearscan.analysis.results.film_files import write_film_table
 from smearscan.analysis.results.report.gallery import galleries
 from smearscan.analysis.results.report.measurements import measurements_by_class
 from smearscan.analysis.results.report.slide_map import slide_map
@@ -94,6 +95,7 @@ def rebuild_results(folder: Path) -> Result:
                 raise InputError(f"{folder}: still being scanned. Its report is written when the scan ends.")
             check_whole(run)
             run.check_lab()
+            write_film_table(run)
             write_tables(run, result)
             write_report(run, result)
     except OSError as error:
