@@ -13,6 +13,19 @@ ClockMode = Literal["computing", "hardware", "real"]
 MixLabel = Literal[
     "neutrophil", "lymphocyte", "monocyte", "eosinophil", "basophil", "immature_granulocyte", "blast", "nrbc"
 ]
+RedCellShape = Literal[
+    "macrocyte",
+    "microcyte",
+    "hypochromic",
+    "spherocyte",
+    "target",
+    "stomatocyte",
+    "ovalocyte",
+    "elliptocyte",
+    "teardrop",
+    "burr",
+    "schistocyte",
+]
 FaultKind = Literal[
     "camera_dead",
     "frozen_frames",
@@ -168,6 +181,11 @@ class SlideSpec(Spec):
     fields: FieldsSpec | None = None
     tongue: TongueSpec | None = None
     red_cells: Literal["normal", "sparse", "pale", "dark_rings", "rouleaux"] = "normal"
+    red_cell_shapes: dict[RedCellShape, NotNegative] | None = None  # in percent; the rest are normal
+    parasitised_percent: float = Field(0, ge=0, le=50)
+    platelets_per_1000_red_cells: float | None = Field(None, ge=0, le=400)
+    large_platelet_percent: float = Field(0, ge=0, le=100)
+    tail_clumps_per_mm2: float = Field(0, ge=0, le=200)
     stain: Literal["grey", "pink", "deep_red", "blue"] | None = None
     nuclei: Literal["purple", "blue"] = "purple"
     thicker_um: float = Field(0, ge=-500, le=500)
@@ -192,4 +210,6 @@ class SlideSpec(Spec):
             raise ValueError("a mosaic is the whole slide: leave out either mosaic, or fields and tongue")
         if self.fields is not None and (self.stain or self.red_cells != "normal"):
             raise ValueError("fields bring their own red cells: leave out fields, or red_cells and stain")
+        if sum((self.red_cell_shapes or {}).values()) + self.parasitised_percent > 100:
+            raise ValueError("red_cell_shapes and parasitised_percent add up to over 100%: lower them")
         return self

@@ -14,7 +14,9 @@ from smearscan.simulators.oil import Oil
 from smearscan.simulators.optics.renderer import Renderer
 from smearscan.simulators.optics.view import View
 from smearscan.simulators.seeds import stream
+from smearscan.simulators.slide.canvas import Box
 from smearscan.simulators.slide.film import Zone
+from smearscan.simulators.slide.film_truth import FilmThing, film_truth
 from smearscan.simulators.slide.scene import Scene
 from smearscan.simulators.spec import RigSpec, SlideSpec
 from smearscan.simulators.truth import TruthFiles
@@ -88,6 +90,10 @@ class World:
     def cells(self) -> list[tuple[str, float, float, float]]:
         """The rows of truth.csv."""
         return self.scene.nucleated_cells()
+
+    def film_in(self, box_um: Box) -> list[FilmThing]:
+        """The drawn red cells, platelets and clumps whose centres lie within left, top, right and bottom."""
+        return film_truth(self.scene, box_um)
 
     def render(
         self,

@@ -9,11 +9,31 @@ from smearscan.analysis.yaml_files import Strict, Word
 from smearscan.instrument.config.values import ExistingPath, Span, beside_file
 
 MAX_COUNT = 10_000
+_OF_DRAWN_FILM = (
+    "red_cell_shapes",
+    "parasitised_percent",
+    "platelets_per_1000_red_cells",
+    "large_platelet_percent",
+    "tail_clumps_per_mm2",
+)
 
 PlaceMm = tuple[Annotated[float, Field(ge=0, le=75)], Annotated[float, Field(ge=0, le=25)]]
 SearchName = Word[Literal["auto", "tile", "sweep", "survey"]]
 MixLabel = Literal[
     "neutrophil", "lymphocyte", "monocyte", "eosinophil", "basophil", "immature_granulocyte", "blast", "nrbc"
+]
+RedCellShape = Literal[
+    "macrocyte",
+    "microcyte",
+    "hypochromic",
+    "spherocyte",
+    "target",
+    "stomatocyte",
+    "ovalocyte",
+    "elliptocyte",
+    "teardrop",
+    "burr",
+    "schistocyte",
 ]
 FaultKind = Literal[
     "camera_dead",
@@ -90,6 +110,11 @@ class Simulation(Strict):
     fields: Fields | None = None
     tongue: Tongue | None = None
     red_cells: Word[Literal["normal", "sparse", "pale", "dark_rings", "rouleaux"]] = "normal"
+    red_cell_shapes: dict[RedCellShape, NonNegativeFloat] | None = None  # in percent; the rest are normal
+    parasitised_percent: float = Field(0, ge=0, le=50)
+    platelets_per_1000_red_cells: float | None = Field(None, ge=0, le=400)
+    large_platelet_percent: float = Field(0, ge=0, le=100)
+    tail_clumps_per_mm2: float = Field(0, ge=0, le=200)
     stain: Word[Literal["grey", "pink", "deep_red", "blue"]] | None = None
     nuclei: Word[Literal["purple", "blue"]] = "purple"
     thicker_um: float = Field(0, ge=-500, le=500)
@@ -121,6 +146,13 @@ class Simulation(Strict):
             )
         if self.fields and (self.stain or self.red_cells != "normal"):
             raise ValueError("has `fields`, which bring their own red cells. Remove `red_cells` and `stain`.")
+        drawn = [key for key in _OF_DRAWN_FILM if getattr(self, key) != Simulation.model_fields[key].default]
+        if drawn and (self.fields or self.mosaic):
+            raise ValueError(
+                f"has real film, which brings its own red cells and platelets. Remove `{drawn[0]}`."
+            )
+        if (percent := sum((self.red_cell_shapes or {}).values()) + self.parasitised_percent) > 100:
+            raise ValueError(f"has {percent:g}% of red cells abnormal or parasitised. Give 100% at most.")
         return self
 
 
@@ -131,6 +163,7 @@ class Protocol(Strict):
     search: SearchName = "auto"
     area: Area | None = None  # None finds the monolayer
     method: str = "network"
+    leukocytes_only: bool = False  # else red cells and platelets are assessed too
     max_minutes: float = Field(20, gt=0, le=24 * 60)
     simulation: Simulation | None = None
 

@@ -7,6 +7,8 @@ import numpy as np
 from smearscan.simulators.slide import nuclei
 from smearscan.simulators.slide.brush import Brush, Colour, inset, rim, soften, toward
 
+CLUMP_RADIUS_UM = 3.0  # a smaller one is drawn as one large platelet
+
 _DENSE_NUCLEUS: Colour = (0.30, 0.14, 0.52)
 _OPEN_NUCLEUS: Colour = (0.44, 0.23, 0.60)
 _AZURE_GRANULE: Colour = (0.66, 0.38, 0.66)
@@ -152,7 +154,7 @@ def _smudge(brush: Brush, radius_um: float) -> None:
 def _platelets(brush: Brush, radius_um: float) -> None:
     """One platelet when small, and a clump when large."""
     rng = brush.rng
-    if radius_um < 3.0:
+    if radius_um < CLUMP_RADIUS_UM:
         body = brush.blob(radius_um, oval=rng.uniform(0, 0.2), rough=0.06)
         centres = inset(body, 0.4)
     else:

@@ -11,6 +11,7 @@ import numpy as np
 
 from smearscan.simulators.seeds import stream
 from smearscan.simulators.slide import red_cell_bank as bank
+from smearscan.simulators.slide.assortment import Assortment
 from smearscan.simulators.slide.canvas import Box, grown
 from smearscan.simulators.slide.film import Film
 from smearscan.simulators.slide.noise import ORIGIN_SITES, SmoothNoise, site_bytes
@@ -35,14 +36,18 @@ _STACK_STEP_UM = 3.6
 
 
 class Honeycomb:
-    red_cells = bank.RED_CELLS  # the pictures after these are platelets
-
     def __init__(self, spec: SlideSpec, film: Film, stain: Stain) -> None:
         rng = stream(spec.seed, "red cells")
         self._film, self._kind = film, bank.KINDS[spec.red_cells]
         self._keys = [int(key) for key in rng.integers(0, 2**62, _LAYERS)]
         self._warps = [SmoothNoise(rng, 27, 27, fields=2) for _ in range(_LAYERS)]
-        self.pictures = bank.draw_bank(spec.seed, stain, self._kind)
+        per_1000 = spec.platelets_per_1000_red_cells
+        self._platelets_per_cell = (
+            PLATELETS_PER_MM2 / RED_CELLS_PER_MM2 if per_1000 is None else per_1000 / 1000
+        )
+        self.assortment = Assortment(spec, stain, self._kind)
+        self.pictures = self.assortment.pictures
+        self.red_cells = self.assortment.red_cells  # the pictures after these are platelets
 
     def layers(self, box: Box) -> Iterator[Layer]:
         """Every cell that may show in `box`."""
@@ -60,14 +65,12 @@ class Honeycomb:
             shift = _WARP_UM * self._warps[layer](site_x, site_y)
             if self._kind.stacked:
                 chance, shift = _stacked(self._keys[layer] + 1, columns, rows)
-            present = chance < filled * (1 + PLATELETS_PER_MM2 / RED_CELLS_PER_MM2)
+            present = chance < filled * (1 + self._platelets_per_cell)
             is_platelet, dice, shift = (chance >= filled)[present], dice[present], shift[present]
             shift += (dice[:, 2:4] / 127.5 - 1) * np.where(is_platelet, 2.5, _JITTER_UM)[:, None]
             x_um = site_x[present] + shift[:, 0] + layer % 2 * _PITCH_UM / 2
             y_um = site_y[present] + shift[:, 1] + layer // 2 % 2 * _ROW_UM / 2
-            picture = dice[:, 4].astype(np.intp)
-            picture[is_platelet] = bank.RED_CELLS + picture[is_platelet] % bank.PLATELETS
-            yield x_um, y_um, picture
+            yield x_um, y_um, self.assortment.choose(dice[:, 4:], is_platelet)
 
 
 def _stacked(key: int, columns: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from smearscan.simulators.seeds import stream
+from smearscan.simulators.slide.drawn_cells import CLUMP_RADIUS_UM
 from smearscan.simulators.slide.film import Film
 from smearscan.simulators.slide.surface import FocusSurface
 from smearscan.simulators.spec import DEFAULT_MIX, SLIDE_UM, SlideSpec
@@ -32,6 +33,8 @@ _TOUCHING = 0.03
 _CELL_TO_CELL_FOCUS_UM = 0.15
 _DENSEST = 3.0  # in monolayers: the thick head holds more cells, but no one can count them
 _GAP_UM = 1.5
+_CLUMPS_OFF_THE_TAIL = 0.01
+_CLUMP_ROOM_UM = 18.0
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,10 @@ def populate(spec: SlideSpec, film: Film, surface: FocusSurface) -> Population:
     radius_um *= np.interp(film.thickness(*points.T), [0.3, 0.85, 1.15, 2.5], [1.1, 1, 1, 0.68])
     _separate(rng, points, radius_um)
     _pair_up(rng, points, radius_um, label)
+    if spec.tail_clumps_per_mm2:
+        clumps_um, clump_radius_um = _clumps(spec, film, points)
+        points, radius_um = np.vstack([points, clumps_um]), np.append(radius_um, clump_radius_um)
+        label = np.append(label, np.full(len(clumps_um), LABELS.index("platelet")))
     order = np.argsort(points[:, 0])
     x_um, y_um = np.ascontiguousarray(points[order].T)
     z_um = surface(x_um, y_um) + rng.normal(0, _CELL_TO_CELL_FOCUS_UM, len(order))
@@ -81,6 +88,18 @@ def _scatter(rng: np.random.Generator, film: Film, per_mm2: float) -> np.ndarray
     points = rng.random((count, 2)) * SLIDE_UM
     density = np.interp(film.thickness(*points.T), [0, 0.85, 1.15, _DENSEST], [0, 1, 1, _DENSEST])
     return points[rng.random(count) * _DENSEST < density]
+
+
+def _clumps(spec: SlideSpec, film: Film, others_um: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Their places and radii. The spreader drags them to where the film thins out: its tail and sides."""
+    rng = stream(spec.seed, "clumps")
+    points = (
+        rng.random((rng.poisson(spec.tail_clumps_per_mm2 * SLIDE_UM[0] * SLIDE_UM[1] / 1e6), 2)) * SLIDE_UM
+    )
+    share = np.interp(film.thickness(*points.T), [0, 0.02, 0.7, 0.85], [0, 1, 1, _CLUMPS_OFF_THE_TAIL])
+    points = points[rng.random(len(points)) < share]
+    points = points[cKDTree(others_um).query(points)[0] > _CLUMP_ROOM_UM]
+    return points, rng.uniform(CLUMP_RADIUS_UM + 1, RADIUS_UM["platelet"][1], len(points))
 
 
 def _choose_labels(rng: np.random.Generator, shares: np.ndarray, across: np.ndarray) -> np.ndarray:

@@ -41,14 +41,22 @@ KINDS = {
 def draw_bank(seed: int, stain: Stain, kind: Kind) -> np.ndarray:
     """8-bit transmittance, shaped (red cells then platelets, SPRITE_PX, SPRITE_PX, 3)."""
     rng = stream(seed, "red cell bank")
-    return stain.transmittance(np.concatenate([_red_cells(rng, stain, kind), _platelets(rng)]))
+    red_cells = _red_cells(rng, stain, kind)
+    platelets = _platelets(rng, np.clip(rng.lognormal(0.12, 0.22, PLATELETS), 0.7, 1.9))
+    return stain.transmittance(np.concatenate([red_cells, platelets]))
+
+
+def large_platelets(seed: int) -> np.ndarray:
+    """The absorbance of as many pictures as there are of usual ones."""
+    rng = stream(seed, "large platelets")
+    return _platelets(rng, rng.uniform(2.2, 3.2, PLATELETS))
 
 
 def _each(values: np.ndarray) -> np.ndarray:
     return values.astype(np.float32)[:, None, None]
 
 
-def _grain(rng: np.random.Generator, count: int, sigma_px: float) -> np.ndarray:
+def grain(rng: np.random.Generator, count: int, sigma_px: float) -> np.ndarray:
     white = rng.standard_normal((count * SPRITE_PX, SPRITE_PX), dtype=np.float32)
     noise = cv2.GaussianBlur(white, (0, 0), sigma_px)
     return (noise / noise.std()).reshape(count, SPRITE_PX, SPRITE_PX)
@@ -86,19 +94,18 @@ def _red_cells(rng: np.random.Generator, stain: Stain, kind: Kind) -> np.ndarray
         -spread * np.sqrt(spread)
     )
     thickness = (
-        body * (1 - pallor) * (1 + 0.025 * _grain(rng, count, 2.5)) * _each(rng.normal(1.08, 0.08, count))
+        body * (1 - pallor) * (1 + 0.025 * grain(rng, count, 2.5)) * _each(rng.normal(1.08, 0.08, count))
     )
     youth = np.minimum(rng.exponential(0.09, count) + (rng.random(count) < 0.01), 1)
     colour = stain.red_cell + (_POLYCHROMATIC - stain.red_cell) * youth[:, None]
     return thickness[..., None] * (kind.depth * colour).astype(np.float32)[:, None, None, :]
 
 
-def _platelets(rng: np.random.Generator) -> np.ndarray:
-    count = PLATELETS
-    radius_um = np.clip(rng.lognormal(0.12, 0.22, count), 0.7, 1.9)
+def _platelets(rng: np.random.Generator, radius_um: np.ndarray) -> np.ndarray:
+    count = len(radius_um)
     wobble = {order: rng.normal(0, size, count) for order, size in ((2, 0.12), (3, 0.06), (7, 0.05))}
     _, _, depth_um = _outlines(rng, radius_um, wobble)
     body = np.clip(depth_um / 0.3 + 0.5, 0, 1)
-    granules = np.clip(depth_um / 0.5 - 0.2, 0, 1) * np.clip(0.6 + 0.5 * _grain(rng, count, 0.8), 0, 1.5)
+    granules = np.clip(depth_um / 0.5 - 0.2, 0, 1) * np.clip(0.6 + 0.5 * grain(rng, count, 0.8), 0, 1.5)
     granules *= _each(rng.uniform(0.5, 1.1, count))
     return body[..., None] * _PLATELET_BODY + granules[..., None] * _PLATELET_GRANULES

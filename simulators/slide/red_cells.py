@@ -21,7 +21,7 @@ _TILE_PX = 40
 
 class RedCells:
     def __init__(self, layout: Honeycomb | Patchwork, population: Population) -> None:
-        self._layout, self._population = layout, population
+        self.layout, self._population = layout, population
         self._tile = lru_cache(4096)(self._draw_tile)
         sprites = layout.pictures
         self._sprites = {1: list(sprites)}
@@ -58,7 +58,7 @@ class RedCells:
         """Red cells stand in for the leukocytes, which are not drawn from so far."""
         tile_um = _TILE_PX * _MAP_PX_UM
         box = (column * tile_um, row * tile_um, (column + 1) * tile_um, (row + 1) * tile_um)
-        canvas = self._averaged(box, _MAP_PX_UM, self._layout.layers(box))
+        canvas = self._averaged(box, _MAP_PX_UM, self.layout.layers(box))
         left, top = (
             round((box[0] - canvas.left_um) / _MAP_PX_UM),
             round((box[1] - canvas.top_um) / _MAP_PX_UM),
@@ -68,7 +68,7 @@ class RedCells:
     def cells(self, box: Box) -> Iterator[Layer]:
         """For each layer, every cell that may show in `box`."""
         obstacles = self._population.within(*grown(box, _ROOM_UM))
-        for layer, (x_um, y_um, picture) in enumerate(self._layout.layers(box)):
+        for layer, (x_um, y_um, picture) in enumerate(self.layout.layers(box)):
             shown = self._make_room(x_um, y_um, obstacles, layer)
             yield x_um[shown], y_um[shown], picture[shown]
 
@@ -129,7 +129,7 @@ class RedCells:
         for x_um, y_um, picture in layers:
             x = (np.rint(x_um / bank.GRID_UM) * bank.GRID_UM - left) / px_um - 0.5
             y = (np.rint(y_um / bank.GRID_UM) * bank.GRID_UM - top) / px_um - 0.5
-            weight, red = self._shade_um2[picture] / px_um**2, picture < self._layout.red_cells
+            weight, red = self._shade_um2[picture] / px_um**2, picture < self.layout.red_cells
             shade = np.zeros(shape, np.float32)
             _splat(shade, x[red], y[red], weight[red])
             _splat(platelets, x[~red], y[~red], weight[~red])

@@ -106,6 +106,10 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, saved):
             r"line 3: `simulation.cells` .*does not exist",
         ),
         ("hardware: sim-bench\nsimulation:\n  sead: 1", r"line 3: .*Did you mean `seed`"),
+        (
+            "hardware: sim-bench\nsimulation:\n  red_cell_shapes: {Target: 80, burr: 30}",
+            r"line 2: `simulation` has 110% of red cells",
+        ),
         ("hardware: " + "[" * 5000, "nested more than"),
         ("hardware:\N{NO-BREAK SPACE}sim-bench\ncount: 5", "no-break spaces"),
         ("hardware: &a [*a]", "aliases expand too far"),
