@@ -28,7 +28,8 @@ def test_shapes_parasites_and_platelets_come_in_the_numbers_asked_for():
     assert percents == pytest.approx({"normal": 78, "target": 20, "schistocyte": 2}, rel=0.15)
     assert 100 * np.mean([each.inclusion for each in cells]) == pytest.approx(1, rel=0.2)
     assert 1000 * len(platelets) / len(cells) == pytest.approx(160, rel=0.06)
-    assert 100 * np.mean([each.diameter_um > 4 for each in platelets]) == pytest.approx(10, rel=0.2)
+    # The largest usual platelets reach a little over 4 µm.
+    assert 100 * np.mean([each.diameter_um > 4.4 for each in platelets]) == pytest.approx(10, rel=0.2)
 
 
 def test_shapes_have_their_sizes():
