@@ -98,6 +98,7 @@ class AreaChosen(BaseEvent):
     start_x_um: float
     first_side: Literal[-1, 1] = 1  # the way along X that the lanes go first
     monolayer_density: float | None = None  # optical, by which each frame is judged
+    tail_x_um: float | None = None  # where the film should have thinned into its tail
     search: str
 
 

@@ -11,6 +11,7 @@ from smearscan.analysis.record.cell_counter import CellCounter
 from smearscan.analysis.record.events import StretchSearched
 from smearscan.instrument.devices.motion import Motion
 from smearscan.instrument.focus.cell_focus import CellFocus
+from smearscan.instrument.scan.film_frames import FilmFrames
 
 SPARES_PER_CELL = 0.03
 MOST_SPARES = 10
@@ -29,7 +30,8 @@ class Capture:
 class CellQueue:
     """Holds the one figure for how far the count has come."""
 
-    def __init__(self, counter: CellCounter, target: int) -> None:
+    def __init__(self, counter: CellCounter, target: int, film: FilmFrames) -> None:
+        self._film = film
         self._counter, self._recorder = counter, counter.recorder
         self.target = target
         self._spares = min(math.floor(SPARES_PER_CELL * target), MOST_SPARES)
@@ -63,10 +65,13 @@ class CellQueue:
             self._waiting.append(stretch)
 
     def work_while_moving(self, motion: Motion) -> None:
+        between_cells = any(isinstance(each, Capture) for each in self._waiting)  # a sweep cannot wait
         while self._waiting and motion.seconds_until_still > CELL_S:
             if len(self._waiting) == 1 and isinstance(self._waiting[0], StretchSearched):
-                return  # the next field may continue it
+                break  # the next field may continue it
             self._record_next()
+        if between_cells:
+            self._film.work_while_moving(motion)
 
     def finish(self) -> None:
         while self._waiting:
@@ -92,8 +97,9 @@ class CellQueue:
     def _record(self, capture: Capture) -> None:
         shot, cell = capture.focus.shot, capture.cell
         doubts = {"out of focus": not capture.focus.sharp, "touches another cell": cell.touching}
-        self._counter.add_cell(
-            shot.shading.correct(shot.image),
+        corrected = shot.shading.correct(shot.image)
+        recorded = self._counter.add_cell(
+            corrected,
             cell.x_px,
             cell.y_px,
             shot.optics.um_per_px,
@@ -104,6 +110,8 @@ class CellQueue:
             radius_um=cell.radius_um,
             review_reasons=[doubt for doubt, holds in doubts.items() if holds],
         )
+        if capture.focus.sharp:
+            self._film.offer(shot, corrected, cell, recorded)
 
 
 def _continues(last: StretchSearched, stretch: StretchSearched) -> bool:

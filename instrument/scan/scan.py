@@ -11,9 +11,11 @@ from smearscan.instrument.scan.cell_queue import CellQueue
 from smearscan.instrument.scan.counting import Counting
 from smearscan.instrument.scan.earlier import earlier_work, recorded_places
 from smearscan.instrument.scan.failed_start import forget_failed_start, save_failed_start
+from smearscan.instrument.scan.film_frames import FilmFrames
 from smearscan.instrument.scan.plan import SEARCHES, ScanPlan
 from smearscan.instrument.scan.preparation import Preparation
 from smearscan.instrument.scan.progress_log import ProgressLog
+from smearscan.instrument.scan.tail import TailLook
 from smearscan.instrument.scan.time_limit import TimeLimit
 from smearscan.instrument.scan.visitor import SAME_CELL_UM, Visitor
 from smearscan.instrument.search.survey import search_under_oil
@@ -31,7 +33,8 @@ class Scan:
         self._fixed = plan.protocol.area is not None
         self._time_limit = TimeLimit(rig, plan.protocol.max_minutes)
         self._log = ProgressLog(counter.recorder, rig.clock)
-        self._queue = CellQueue(counter, run.target_count or plan.protocol.count)
+        self._film_frames = FilmFrames(counter.recorder, rig.clock)
+        self._queue = CellQueue(counter, run.target_count or plan.protocol.count, self._film_frames)
         self._autofocus = Autofocus(rig, counter.recorder.append)
         self._places = recorded_places(run)
         self._bearings = Bearings(rig, self._autofocus, self._places)
@@ -52,6 +55,28 @@ class Scan:
                 self._start()  # the count is full, but its last cells' places were never confirmed
         finally:
             self._queue.finish()  # a captured cell is recorded, whatever ended the scan
+
+    def finish_film(self) -> bool:
+        """After the count, which no fault here undoes. False if the rig failed, and must not be moved."""
+        try:
+            if self._tail_is_due():
+                self._log.announce("Looking for platelet clumps")
+                TailLook(self._rig, self._autofocus, self._film_frames).look(self._run.of(AreaChosen)[-1])
+        except HardwareError as fault:
+            self._log.flag(f"The count was done, but the look for platelet clumps broke off. {fault}")
+            return False
+        self._film_frames.finish()
+        return True
+
+    def _tail_is_due(self) -> bool:
+        """Once in a run, unless a clump has been seen already or the protocol names the area."""
+        film = self._run.film
+        has_looked = any(field.event.at_tail for field in film.fields)
+        has_counted = bool(self._film_frames.offered) and not (
+            self._rig.surveying or self._time_limit.is_past
+        )
+        is_settled = has_looked or film.counted_platelet_rows()["clump"].any()
+        return has_counted and not (is_settled or self._fixed)
 
     def _start(self) -> Counting:
         preparation = Preparation(self._rig, self._autofocus, self._places, self._log, self._plan.search)

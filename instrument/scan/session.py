@@ -135,11 +135,13 @@ def _scan_to_result(plan: ScanPlan, connection: Connection, sitting: Sitting, co
         rig = Rig(connection, plan.profile, controls.stop, controls.operator)
         rig.on_frame = controls.on_frame
         with rig.in_use():
+            scan = Scan(plan, rig, sitting.counter)
             try:
-                Scan(plan, rig, sitting.counter).run()
+                scan.run()
             except RunShort as shortfall:
                 status, reason = "short", str(shortfall)
-            rig.park()
+            if scan.finish_film():
+                rig.park()
     except (Stopped, KeyboardInterrupt):
         status, reason = "stopped", "stopped by the operator"
     except HardwareError as fault:

@@ -20,6 +20,10 @@ class TimeLimit:
         self._lane_s = 0.0
         self._visit_s: float | None = None
 
+    @property
+    def is_past(self) -> bool:
+        return self._left_s < 0
+
     def note_lane(self, seconds: float) -> None:
         self._lane_s = seconds
 
