@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from smearscan.analysis.errors import InputError, disk_problem
+from smearscan.analysis.images.page import Page
 from smearscan.analysis.methods.base import Method
 from smearscan.analysis.methods.registry import load_method
 from smearscan.analysis.record.blood_count import NO_BLOOD_COUNT, BloodCount
@@ -15,7 +16,7 @@ from smearscan.analysis.record.recorder import check_new_folder, started_event
 from smearscan.analysis.record.run import read_run
 from smearscan.analysis.results.differential import Result, result_of
 from smearscan.analysis.results.sitting import Sitting
-from smearscan.analysis.saved_fields.earlier_cells import EarlierCells
+from smearscan.analysis.saved_fields.earlier_cells import EarlierCells, EarlierFilm
 from smearscan.analysis.saved_fields.field_count import FieldCount
 from smearscan.analysis.saved_fields.job import open_job
 from smearscan.analysis.saved_fields.watching import Watcher
@@ -31,6 +32,7 @@ class FieldsProtocol(BaseModel):
     given_um_per_px: float | None
     um_per_px: float
     um_per_px_from: str
+    leukocytes_only: bool = False
 
 
 def analyze_fields(
@@ -43,12 +45,13 @@ def analyze_fields(
     sample: str = "",
     blood_count: BloodCount = NO_BLOOD_COUNT,
     method_from: str = "",
+    leukocytes_only: bool = False,
     watcher: Watcher | None = None,
 ) -> Result:
     """`paths` are files or folders. `method_from` is the model's folder, if it is no built-in one."""
     clock = _clock_from(0)
     check_new_folder(folder)
-    with open_job(paths, um_per_px) as job:
+    with open_job(paths, um_per_px, lambda _: not leukocytes_only) as job:
         protocol = FieldsProtocol(
             working_folder=str(Path.cwd()),
             paths=list(map(str, paths)),
@@ -57,6 +60,7 @@ def analyze_fields(
             given_um_per_px=um_per_px,
             um_per_px=job.pixel_sizes.main.um_per_px,
             um_per_px_from=job.pixel_sizes.main.origin,
+            leukocytes_only=leukocytes_only,
         )
         started = started_event(
             name="Saved fields",
@@ -68,9 +72,9 @@ def analyze_fields(
             blood_count=blood_count,
         )
         with Sitting.create(folder, started, method) as sitting:
-            none_earlier = EarlierCells([], [], Path())
+            none_earlier = EarlierCells([], [], Path()), EarlierFilm([], Path())
             return _count_to_result(
-                FieldCount(job, sitting, none_earlier, watcher or Watcher(), clock), sitting, clock
+                FieldCount(job, sitting, *none_earlier, watcher or Watcher(), clock), sitting, clock
             )
 
 
@@ -91,14 +95,19 @@ def resume_fields(
     clock, working_folder = _clock_from(run.last_t_s), Path(protocol.working_folder)
     base = Path() if working_folder == Path.cwd() else working_folder
     method = method or load_method(protocol.method)
+    film = EarlierFilm(run.film.fields, working_folder)
+
+    def wants_film(page: Page) -> bool:
+        return run.started.assesses_film and film.of(page) is None
+
     with (
-        open_job([base / path for path in protocol.paths], protocol.given_um_per_px) as job,
+        open_job([base / path for path in protocol.paths], protocol.given_um_per_px, wants_film) as job,
         Sitting.reopen(folder, method) as sitting,
     ):
         earlier = EarlierCells(sitting.run.cells, job.pages, working_folder)
         sitting.recorder.append(RunResumed(t_s=clock(), target_count=count or run.target_count))
         return _count_to_result(
-            FieldCount(job, sitting, earlier, watcher or Watcher(), clock), sitting, clock
+            FieldCount(job, sitting, earlier, film, watcher or Watcher(), clock), sitting, clock
         )
 
 

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from smearscan.analysis.errors import InputError
 from smearscan.analysis.images.page import Page
 from smearscan.analysis.record.events import CellRecorded, Text
+from smearscan.analysis.record.film_record import FilmField
 from smearscan.analysis.saved_fields.searching import Sighting
 
 SAME_PLACE_UM = 4  # less than lies between the centres of two cells
@@ -42,3 +43,14 @@ class EarlierCells:
             if math.dist(place_um, (cell.x_um, cell.y_um)) < SAME_PLACE_UM:
                 return cell.id
         return None
+
+
+class EarlierFilm:
+    """The fields whose red cells and platelets a run had before it was resumed."""
+
+    def __init__(self, fields: Sequence[FilmField], working_folder: Path) -> None:
+        self._working_folder = working_folder
+        self._named = {as_recorded(working_folder / field.event.source): field for field in fields}
+
+    def of(self, page: Page) -> FilmField | None:
+        return self._named.get(as_recorded(self._working_folder / page.name)) if self._named else None

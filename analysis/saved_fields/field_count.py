@@ -14,8 +14,9 @@ from smearscan.analysis.images.pixels import Image
 from smearscan.analysis.record.events import FieldKept
 from smearscan.analysis.results.sitting import Sitting
 from smearscan.analysis.saved_fields.distinct_cells import DistinctCell, DistinctCells
-from smearscan.analysis.saved_fields.earlier_cells import EarlierCells
-from smearscan.analysis.saved_fields.film_check import read_film
+from smearscan.analysis.saved_fields.distinct_film import DistinctFilm
+from smearscan.analysis.saved_fields.earlier_cells import EarlierCells, EarlierFilm
+from smearscan.analysis.saved_fields.film_check import read_film, working_pixel_size
 from smearscan.analysis.saved_fields.job import Job
 from smearscan.analysis.saved_fields.reading import map_pages
 from smearscan.analysis.saved_fields.remarks import Remarks
@@ -30,11 +31,18 @@ RECORDED_ON_STOP = 50  # about a second's work
 
 class FieldCount:
     def __init__(
-        self, job: Job, sitting: Sitting, earlier: EarlierCells, watcher: Watcher, clock: Callable[[], float]
+        self,
+        job: Job,
+        sitting: Sitting,
+        earlier: EarlierCells,
+        earlier_film: EarlierFilm,
+        watcher: Watcher,
+        clock: Callable[[], float],
     ) -> None:
         self._job, self._sitting, self._earlier = job, sitting, earlier
         self._watcher, self._clock = watcher, clock
         self._cells = DistinctCells()
+        self._film, self._earlier_film = DistinctFilm(sitting.recorder), earlier_film
         self._remarks = Remarks(job, sitting.recorder, watcher.say, clock)
         self._pages_read = 0
         self._at_hand: dict[Page, Image] = {}  # the latest picture: a mosaic is slow to decode again
@@ -77,6 +85,11 @@ class FieldCount:
             if cell_id := self._earlier.id_of(sighting):
                 self._cells.mark_recorded(cell, cell_id)
         self._remarks.on_field(field)
+        if field.film:
+            self._film.add(field.film, field.page.name, self._clock())
+        elif recorded := self._earlier_film.of(field.page):
+            working = working_pixel_size(field.um_per_px, self._job.pixel_sizes.red_cell_um)
+            self._film.note_recorded(recorded, working)
         if self._cells.field_count > len(self._sitting.run.of(FieldKept)):
             height_um, width_um = (side_px * field.um_per_px for side_px in field.image.shape[:2])
             self._sitting.recorder.keep_field(

@@ -1,6 +1,6 @@
 """What a count from saved fields will read, checked before anything is written."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -26,7 +26,9 @@ class Job:
 
 
 @contextmanager
-def open_job(paths: Sequence[Path], um_per_px: float | None) -> Iterator[Job]:
+def open_job(
+    paths: Sequence[Path], um_per_px: float | None, wants_film: Callable[[Page], bool]
+) -> Iterator[Job]:
     """Raises InputError for what could only give a wrong result or none."""
     if um_per_px is not None:
         check_pixel_size(um_per_px)
@@ -39,7 +41,7 @@ def open_job(paths: Sequence[Path], um_per_px: float | None) -> Iterator[Job]:
     except InputError:
         _until_usable(map_pages(read_film, pages), unopened)  # an unusable image is the plainer cause
         raise
-    with closing(map_pages(lambda page: search_field(page, sizes), pages)) as fields:
+    with closing(map_pages(lambda page: search_field(page, sizes, wants_film(page)), pages)) as fields:
         yield Job(len(files), pages, sizes, unopened, chain(_until_usable(fields, unopened), fields))
 
 

@@ -28,6 +28,9 @@ def analyze(
     wbc: Wbc = "",
     wbc_corrected: WbcCorrected = False,
     rbc: Rbc = "",
+    leukocytes_only: Annotated[
+        bool, typer.Option("--leukocytes-only", help="Leave out red cells and platelets, which is faster.")
+    ] = False,
 ) -> None:
     """Count the cells in saved fields, into the same run folder as a scan."""
     from smearscan.analysis.methods.registry import built_in_name, load_method
@@ -46,6 +49,7 @@ def analyze(
             sample=sample,
             blood_count=typed_blood_count(wbc, wbc_corrected, rbc),
             method_from=built_in_name(method) or str(Path(method).absolute()),
+            leukocytes_only=leukocytes_only,
             watcher=watcher,
         )
     exit_with_summary(result, out)

@@ -17,7 +17,12 @@ Wbc = Annotated[
 WbcCorrected = Annotated[
     bool, typer.Option("--wbc-corrected", help="The counter has corrected it for nucleated red cells.")
 ]
-Rbc = Annotated[str, typer.Option(metavar="X", help="The counter's RBC in 10^12/L.", show_default=False)]
+Rbc = Annotated[
+    str,
+    typer.Option(
+        metavar="X", help="The counter's RBC in 10^12/L, for a platelet estimate.", show_default=False
+    ),
+]
 
 
 def demo(out: Out = None) -> None:
