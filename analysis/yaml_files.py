@@ -15,6 +15,7 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from smearscan.analysis.errors import InputError
+from smearscan.analysis.small_files import read_small_file
 
 MAX_BYTES = 100_000
 MAX_DEPTH = 20
@@ -94,13 +95,8 @@ class YamlFile:
 
 def read_yaml(path: Path, keep_case_under: str = "") -> YamlFile:
     """The keys of the section `keep_case_under` are the user's own words, and stay as they were typed."""
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    if len(raw) > MAX_BYTES:
-        raise InputError(f"{path}: over {MAX_BYTES // 1000} kB, so not a settings file. Check the path.")
+    too_large = f"over {MAX_BYTES // 1000} kB, so not a settings file. Check the path."
+    raw = read_small_file(path, MAX_BYTES, if_unreadable="Check the path.", if_larger=too_large)
     lines: dict[Keys, int] = {(): 1}
     try:
         _refuse_deep_nesting(raw, path)

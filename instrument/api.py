@@ -6,6 +6,7 @@ from pathlib import Path
 
 from smearscan.analysis.cell_measurements import Measurements
 from smearscan.analysis.errors import InputError
+from smearscan.analysis.film.summary import NotAssessed
 from smearscan.analysis.images.files import find_images
 from smearscan.analysis.learning import classifying
 from smearscan.analysis.methods.registry import load_method
@@ -13,7 +14,7 @@ from smearscan.analysis.record import run as record
 from smearscan.analysis.record.blood_count import BloodCount
 from smearscan.analysis.record.recorder import default_folder
 from smearscan.analysis.results.differential import Result, result_of
-from smearscan.analysis.saved_fields.counting import resume_fields
+from smearscan.analysis.saved_fields.counting import analyze_fields, resume_fields
 from smearscan.analysis.saved_fields.watching import Watcher
 from smearscan.instrument.errors import HardwareError
 from smearscan.instrument.operator import Operator
@@ -25,8 +26,10 @@ __all__ = [
     "Controls",
     "HardwareError",
     "InputError",
+    "NotAssessed",
     "Operator",
     "Run",
+    "analyze_images",
     "classify_images",
     "read_run",
     "resume_run",
@@ -78,6 +81,34 @@ def run_protocol(
     return read_run(folder)
 
 
+def analyze_images(
+    paths: Path | str | Iterable[Path | str],
+    out: Path | str,
+    um_per_px: float | None = None,
+    *,
+    count: int | None = None,
+    sample: str = "",
+    wbc: float | None = None,
+    wbc_corrected: bool = False,
+    rbc: float | None = None,
+    leukocytes_only: bool = False,
+    method: Path | str = "network",
+) -> Run:
+    """A run from saved fields of one slide, as `smearscan analyze` makes it."""
+    analyze_fields(
+        _as_paths(paths),
+        um_per_px,
+        Path(out),
+        load_method(str(method)),
+        count=count,
+        sample=sample,
+        blood_count=BloodCount(wbc, wbc_corrected, rbc),
+        method_from=str(method),
+        leukocytes_only=leukocytes_only,
+    )
+    return read_run(out)
+
+
 def resume_run(folder: Path | str, count: int | None = None, *, controls: Controls | None = None) -> Run:
     """Goes on with an interrupted run, or extends a finished one to `count`."""
     if record.read_run(folder).started.origin == "images":
@@ -113,5 +144,8 @@ def classify_images(
     paths: Path | str | Iterable[Path | str], um_per_px: float, method: Path | str = "network"
 ) -> classifying.Classified:
     """Files or folders with one centred cell per image. One call's images are taken as one lab's."""
-    given = [Path(paths)] if isinstance(paths, Path | str) else [Path(path) for path in paths]
-    return classifying.classify_images(find_images(given), um_per_px, load_method(str(method)))
+    return classifying.classify_images(find_images(_as_paths(paths)), um_per_px, load_method(str(method)))
+
+
+def _as_paths(paths: Path | str | Iterable[Path | str]) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, Path | str) else [Path(path) for path in paths]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from smearscan.analysis.errors import InputError, disk_problem
 from smearscan.analysis.images.page import Page
 from smearscan.analysis.methods.base import Method
-from smearscan.analysis.methods.registry import load_method
+from smearscan.analysis.methods.registry import built_in_name, load_method
 from smearscan.analysis.record.blood_count import NO_BLOOD_COUNT, BloodCount
 from smearscan.analysis.record.events import RunResumed, Text
 from smearscan.analysis.record.recorder import check_new_folder, started_event
@@ -48,15 +48,19 @@ def analyze_fields(
     leukocytes_only: bool = False,
     watcher: Watcher | None = None,
 ) -> Result:
-    """`paths` are files or folders. `method_from` is the model's folder, if it is no built-in one."""
+    """`paths` are files or folders. `method_from` is the name or folder that the method was loaded by."""
     clock = _clock_from(0)
+    if count is not None and count < 1:
+        raise InputError(f"A count of {count} is no count. Give 1 or more, or none to count all.")
     check_new_folder(folder)
     with open_job(paths, um_per_px, lambda _: not leukocytes_only) as job:
         protocol = FieldsProtocol(
             working_folder=str(Path.cwd()),
             paths=list(map(str, paths)),
             files=job.file_count,
-            method=method_from or method.name,
+            method=built_in_name(method_from) or str(Path(method_from).absolute())
+            if method_from
+            else method.name,
             given_um_per_px=um_per_px,
             um_per_px=job.pixel_sizes.main.um_per_px,
             um_per_px_from=job.pixel_sizes.main.origin,

@@ -33,7 +33,7 @@ def analyze(
     ] = False,
 ) -> None:
     """Count the cells in saved fields, into the same run folder as a scan."""
-    from smearscan.analysis.methods.registry import built_in_name, load_method
+    from smearscan.analysis.methods.registry import load_method
     from smearscan.analysis.record.blood_count import typed_blood_count
     from smearscan.analysis.saved_fields.counting import analyze_fields
     from smearscan.instrument.cli.fields_progress import watching_fields
@@ -48,7 +48,7 @@ def analyze(
             count=count,
             sample=sample,
             blood_count=typed_blood_count(wbc, wbc_corrected, rbc),
-            method_from=built_in_name(method) or str(Path(method).absolute()),
+            method_from=method,
             leukocytes_only=leukocytes_only,
             watcher=watcher,
         )

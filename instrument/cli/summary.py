@@ -10,6 +10,7 @@ from smearscan.analysis.results.differential import Result
 from smearscan.analysis.results.figures import Figure
 from smearscan.analysis.results.result_files import held_table_notice
 from smearscan.analysis.results.table import Row
+from smearscan.instrument.cli.film_summary import film_lines
 
 EXIT_STATUS = {"complete": 0, "short": 3, "failed": 4, "stopped": 130}
 
@@ -28,6 +29,8 @@ def exit_with_summary(result: Result, folder: Path) -> NoReturn:
         lines += map(_line, rows)
         if wbc:
             lines.append(f"{'WBC':54}{_marked(wbc, 6)}".rstrip())
+    if result.counted or result.status in ("complete", "short"):
+        lines += ["", *film_lines(result.film)]
     lines += ["", *(f"! CRITICAL: {text}" for text in result.critical.values())]
     lines += [
         f"! {flag}" for flag in (*result.open_flags, result.low_count, held_table_notice(folder)) if flag

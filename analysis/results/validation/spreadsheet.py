@@ -14,6 +14,7 @@ from typing import Any
 import openpyxl
 
 from smearscan.analysis.errors import InputError
+from smearscan.analysis.small_files import read_small_file
 
 MAX_BYTES = 5_000_000
 MAX_UNPACKED_BYTES = 50_000_000
@@ -31,13 +32,10 @@ def read_grids(path: Path) -> list[Grid]:
     """A workbook's visible sheets, or a text file as split by each separator in turn."""
     if path.suffix.lower() in OTHER_WORKBOOKS:
         raise InputError(f"{path}: this kind of workbook cannot be read. Save it as .xlsx or CSV.")
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Name the file of manual counts.") from None
-    if len(raw) > MAX_BYTES:
-        raise InputError(f"{path}: over {MAX_BYTES // 10**6} MB. Save the counts in a file of their own.")
+    too_large = f"over {MAX_BYTES // 10**6} MB. Save the counts in a file of their own."
+    raw = read_small_file(
+        path, MAX_BYTES, if_unreadable="Name the file of manual counts.", if_larger=too_large
+    )
     return _sheets(path, raw) if path.suffix.lower() in WORKBOOKS else _splits(path, raw)
 
 
