@@ -69,6 +69,9 @@ class DistinctFilm:
             if not (field.red_cell_rows["counted"].any() or field.platelet_rows["counted"].any()):
                 return
         number = self._keeper.keep(field, t_s=t_s, source=source).number
+        for earlier in poses:
+            if self._film.fields[earlier - 1].replaced:
+                self._known.forget(earlier)
         self._known.remember(number, new.triangles)
         self._scales_and_merits[number] = new.working_um_per_px, new.merit
 
@@ -84,6 +87,12 @@ class DistinctFilm:
             earlier = _Side(theirs, places_of(theirs, um_per_px), outline, merit + SHARPER)
             later = _Side(rows, pose(places), pose(new.triangles.places), new.merit)
             contests.append((first_id, theirs["counted"], *_compare(later, earlier)))
+        # A twin that does not count has one that does, in a field that may share too little with this one.
+        has_twin, has_counted_twin = np.zeros((2, len(rows)), bool)
+        for _, counted, our_twins, their_twins, _ in contests:
+            has_twin[our_twins] = True
+            has_counted_twin[our_twins] |= counted[their_twins]
+        rows["counted"] &= has_counted_twin | ~has_twin
         # Only now is it known which of the new rows count, and so take their twins' places.
         replaced: list[int] = []
         for first_id, counted, our_twins, their_twins, doubtful in contests:

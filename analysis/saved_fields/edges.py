@@ -25,7 +25,7 @@ def shows_film(image: Image, x_px: np.ndarray, y_px: np.ndarray) -> np.ndarray:
 
 def lit_part(image: Image) -> Image:
     """Without the dark rows and columns around it."""
-    level = image[::4, ::4].max(axis=-1)
+    level = np.maximum.reduce([image[::4, ::4, colour] for colour in range(3)])  # far faster than `max`
     lit = (level >= UNLIT_SHARE * level.max()).astype(np.uint8)
     left, top, width, height = (4 * px for px in cv2.boundingRect(lit))
     return image[top : top + height, left : left + width]

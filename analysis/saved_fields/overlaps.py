@@ -11,10 +11,11 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
+from smearscan.analysis.saved_fields.seams import Seams
 from smearscan.analysis.saved_fields.triangles import TriangleIndex, Triangles
 
 SAME_CELL_UM = 1.3
-# Films of two labs and the simulator's gave chance agreements of up to 6 cells.
+# Among 220 real fields of two labs and 100 simulated ones, up to 7 cells agreed by chance.
 LEAST_SHARED_CELLS = 8
 LEAST_SHARED_SHARE = 0.7  # of the cells in the overlap
 FIRST_REACH_UM = 30  # from a triangle, within which its own pose holds
@@ -45,19 +46,30 @@ class KnownFields:
     def __init__(self) -> None:
         self._places: dict[int, np.ndarray] = {}
         self._upright, self._turned = TriangleIndex(), TriangleIndex()
+        self._seams = Seams()
 
     def remember(self, number: int, triangles: Triangles) -> None:
         self._places[number] = triangles.places
+        self._seams.remember(number, triangles.places)
         self._upright.add(number, *triangles.upright)
         self._turned.add(number, *triangles.in_any_pose)
+
+    def forget(self, number: int) -> None:
+        del self._places[number]
 
     def overlapped_by(self, triangles: Triangles) -> dict[int, Pose]:
         matches = self._upright.matches(*triangles.upright), self._turned.matches(*triangles.in_any_pose)
         numbers, new, earlier = (np.concatenate(parts) for parts in zip(*matches, strict=True))
         poses = {}
-        for _, number, match in sorted(_likeliest(numbers, new, earlier), reverse=True)[:MOST_TRIES]:
-            if pose := _confirmed(triangles.places, self._places[number], new[match], earlier[match]):
+        likeliest = [each for each in _likeliest(numbers, new, earlier) if each[1] in self._places]
+        for _, number, match in sorted(likeliest, reverse=True)[:MOST_TRIES]:
+            pose = _grown(triangles.places, self._places[number], new[match], earlier[match])
+            if pose and _explains_overlap(pose(triangles.places), self._places[number]):
                 poses[number] = pose
+        for number, shift in self._seams.shifts(triangles.places):
+            is_open = number in self._places and number not in poses
+            if is_open and _explains_overlap(triangles.places + shift, self._places[number]):
+                poses[number] = Pose(False, 1, shift)
         return poses
 
 
@@ -116,10 +128,10 @@ def _likeliest(numbers: np.ndarray, new: np.ndarray, earlier: np.ndarray) -> Ite
             yield int(support.max()), number, int(own[support.argmax()])
 
 
-def _confirmed(
+def _grown(
     places: np.ndarray, earlier_places: np.ndarray, corners: np.ndarray, earlier_corners: np.ndarray
 ) -> Pose | None:
-    """The pose is fitted outward from one triangle, and must then explain the whole overlap."""
+    """The pose, fitted outward from one triangle."""
     pose = Pose.fitted(corners, earlier_corners, bool(_is_mirrored(corners, earlier_corners)))
     away_um, reach_um = np.abs(places - corners.mean()), FIRST_REACH_UM
     while True:
@@ -129,13 +141,14 @@ def _confirmed(
             return None
         pose = Pose.fitted(near[ours], earlier_places[theirs], pose.mirrored)
         if len(near) == len(places):
-            break
+            return pose
         reach_um *= 2.5
-    posed = pose(places)
+
+
+def _explains_overlap(posed: np.ndarray, earlier_places: np.ndarray) -> bool:
     ours, theirs = twins(posed, earlier_places, SAME_CELL_UM)
     unexplained = min(
         lie_among(np.delete(posed, ours), earlier_places).sum(),
         lie_among(np.delete(earlier_places, theirs), posed).sum(),
     )
-    is_shared = len(ours) >= max(LEAST_SHARED_CELLS, LEAST_SHARED_SHARE * (len(ours) + unexplained))
-    return pose if is_shared else None
+    return bool(len(ours) >= max(LEAST_SHARED_CELLS, LEAST_SHARED_SHARE * (len(ours) + unexplained)))
