@@ -12,6 +12,10 @@ class Finding(NamedTuple):
     name: str
     has_degrees: bool = True  # else it is present or not seen
 
+    @property
+    def highest_grade(self) -> int:
+        return 3 if self.has_degrees else 1
+
     def grade_text(self, grade: int) -> str:
         if self.has_degrees:
             return f"{grade}+" if grade else "0"

@@ -13,7 +13,6 @@ from smearscan.analysis.record.wording import count_of
 
 REVIEW_FORMAT_VERSION = 3
 
-FilmPlace = tuple[int, int]  # a film field's index, and that of a red cell or platelet within it
 Verdict = Literal["parasite", "inclusion", "dismissed"]
 
 
@@ -100,8 +99,8 @@ class PlateletMarked(OwnedChange):
     """It ends any confirmation of the platelet count."""
 
     kind: Literal["platelet_marked"] = "platelet_marked"
-    field_index: int
-    which: int | tuple[int, int]  # the index of a suggested platelet, or the pixel of an added one
+    field: int  # its number
+    which: int | tuple[int, int]  # the id of a suggested platelet, or the pixel of an added one
     counts: bool
     clump: bool = False
 
@@ -129,10 +128,10 @@ class CandidatesJudged(OwnedChange):
     """Red cells that may hold a parasite or another body."""
 
     kind: Literal["judged"] = "judged"
-    places: tuple[FilmPlace, ...]
+    red_cell_ids: tuple[int, ...]
     verdict: Verdict | None  # None leaves them unjudged again
     looked_at: int  # red cells, by the machine, at the time
-    candidates: int  # among them
+    candidates: int  # among them, with any that a person picked out
 
 
 class RecordsLost(BaseEntry):

@@ -6,7 +6,6 @@ from smearscan.analysis.record.review_entries import (
     CandidatesJudged,
     FilmChange,
     FilmGraded,
-    FilmPlace,
     Grade,
     PlateletCount,
     PlateletMarked,
@@ -18,10 +17,10 @@ from smearscan.analysis.record.review_entries import (
 @dataclass
 class FilmDecisions:
     grades: dict[str, Grade] = field(default_factory=dict)  # by finding
-    removed_platelets: set[FilmPlace] = field(default_factory=set)
+    removed_platelets: set[int] = field(default_factory=set)
     added_platelets: dict[tuple[int, tuple[int, int]], PlateletMarked] = field(default_factory=dict)
     platelets: PlateletCount | None = None  # as confirmed
-    verdicts: dict[FilmPlace, Verdict] = field(default_factory=dict)
+    verdicts: dict[int, Verdict] = field(default_factory=dict)  # by red cell id
     looked_at: int = 0  # red cells, at the latest verdict
     candidates: int = 0
 
@@ -35,18 +34,18 @@ class FilmDecisions:
                 self.platelets = change.count
             case CandidatesJudged():
                 self.looked_at, self.candidates = change.looked_at, change.candidates
-                for place in change.places:
+                for cell_id in change.red_cell_ids:
                     if change.verdict:
-                        self.verdicts[place] = change.verdict
+                        self.verdicts[cell_id] = change.verdict
                     else:
-                        self.verdicts.pop(place, None)
+                        self.verdicts.pop(cell_id, None)
 
     def _mark(self, mark: PlateletMarked) -> None:
         self.platelets = None
         if isinstance(mark.which, int):
             change = self.removed_platelets.discard if mark.counts else self.removed_platelets.add
-            change((mark.field_index, mark.which))
+            change(mark.which)
         elif mark.counts:
-            self.added_platelets[mark.field_index, mark.which] = mark
+            self.added_platelets[mark.field, mark.which] = mark
         else:
-            self.added_platelets.pop((mark.field_index, mark.which), None)
+            self.added_platelets.pop((mark.field, mark.which), None)

@@ -27,7 +27,7 @@ def heading_of(label: str) -> str:
 
 
 def count_of(count: int, label: str) -> str:
-    return f"{count} {name_of(label)}{'' if count == 1 else 's'}"
+    return f"{count:,} {name_of(label)}{'' if count == 1 else 's'}"
 
 
 def cells_named(ids: Sequence[int], most: int | None = None) -> str:

@@ -14,7 +14,7 @@ from smearscan.analysis.record.wording import capitalised, count_of
 from smearscan.analysis.results.platelet_estimate import PlateletEstimate, estimate_of
 from smearscan.analysis.results.table import Table
 
-NOT_RULED_OUT = "So few red cells cannot rule out malaria."
+NOT_RULED_OUT = "A search of this size cannot rule out malaria."
 SUB_LABEL_FINDINGS = {"platelet clump": "platelet_clump", "giant platelet": "giant_platelet"}
 
 
@@ -48,6 +48,13 @@ class ConfirmedFilm:
     @property
     def has_red_cells(self) -> bool:
         return bool(self.of("red_cells") or self.inclusions or self.dismissed)
+
+    @property
+    def ungraded(self) -> str:
+        """So that silence on a finding is not read as its absence."""
+        if self.of("red_cells"):
+            return "Red-cell findings that are not named were not assessed."
+        return "Red-cell size and shape: not assessed."
 
     @property
     def has_any(self) -> bool:
@@ -107,7 +114,7 @@ def _graded(key: str, given: Grade) -> GradedFinding:
 
 
 def inclusions_in_words(film: FilmDecisions) -> str:
-    tally = Counter(film.verdicts.values())
+    tally: Counter[str] = Counter(film.verdicts.values())
     held = [
         f"{words} in {count_of(tally[verdict], 'red cell')}"
         for verdict, words in (("parasite", "parasites"), ("inclusion", "other inclusions"))

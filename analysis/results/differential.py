@@ -61,6 +61,11 @@ class Result:
     def open_flags(self) -> list[str]:
         return [flag for flag in self.flags if flag not in self.settled_flags]
 
+    @property
+    def reported_flags(self) -> list[str]:
+        """Without the machine's suspicion of parasites, which only a person's confirmation may send out."""
+        return [flag for flag in self.open_flags if flag not in self.film.flags]
+
 
 def result_of(run: RunRecord) -> Result:
     tally = tally_of(run)

@@ -16,6 +16,7 @@ from smearscan.analysis.film.summary import (
 from smearscan.analysis.record.files import FILM_FILE, write_table
 from smearscan.analysis.record.film_record import FilmField
 from smearscan.analysis.record.film_rows import STORED_SHAPES
+from smearscan.analysis.record.review_film import FilmDecisions
 from smearscan.analysis.record.run import RunRecord
 from smearscan.analysis.record.tables import csv_text
 from smearscan.analysis.results.film_result import FilmResult, size_is_known
@@ -27,11 +28,11 @@ def write_film_table(run: RunRecord) -> None:
     """Callers hold `results_lock`. A run that looked at no film gets the heading alone."""
     unsized = () if size_is_known(run) else SIZE_SHAPES
     shapes = ["normal" if shape in unsized else shape or "" for shape in STORED_SHAPES]
-    parts = ("".join(_lines(field, shapes)).encode() for field in run.film.fields)
+    parts = ("".join(_lines(field, shapes, run.review.film)).encode() for field in run.film.fields)
     write_table(run.folder, FILM_FILE, b"".join([csv_text(COLUMNS, []).encode(), *parts]))
 
 
-def _lines(field: FilmField, shapes: list[str]) -> Iterator[str]:
+def _lines(field: FilmField, shapes: list[str], decided: FilmDecisions) -> Iterator[str]:
     """Only the source is a user's text, so it alone goes through the CSV writer, once for the field."""
     source = csv_text((), [("", field.event.source, "")]).strip("\r\n")
 
@@ -40,12 +41,27 @@ def _lines(field: FilmField, shapes: list[str]) -> Iterator[str]:
         for kind, (x_um, y_um), diameter_um, end in zip(kinds, places, diameters, ends, strict=True):
             yield f"{kind},{x_um:.2f},{y_um:.2f}{source}{diameter_um:.2f},{end}\r\n"
 
-    cells, platelets = (rows[rows["counted"]] for rows in (field.red_cell_rows, field.platelet_rows))
+    cells, platelets = (rows[rows["counted"]] for rows in _as_reviewed(field, decided))
     findings = zip(cells["shape"].tolist(), cells["inclusion"].tolist(), strict=True)
     ends = (f"{shapes[shape]},{'true' if inclusion else 'false'}" for shape, inclusion in findings)
     yield from lines(cells, ["red_cell"] * len(cells), ends)
     kinds = ("platelet_clump" if clump else "platelet" for clump in platelets["clump"].tolist())
     yield from lines(platelets, kinds, [",false"] * len(platelets))
+    for (number, at_px), mark in decided.added_platelets.items():
+        if number == field.number:  # nobody measured it
+            x_um, y_um = field.places_um(np.array(at_px)).tolist()
+            yield f"{'platelet_clump' if mark.clump else 'platelet'},{x_um:.2f},{y_um:.2f}{source},,false\r\n"
+
+
+def _as_reviewed(field: FilmField, decided: FilmDecisions) -> tuple[np.ndarray, np.ndarray]:
+    cells, platelets = field.red_cell_rows.copy(), field.platelet_rows.copy()
+    for cell_id, verdict in decided.verdicts.items():
+        if 0 <= (row := cell_id - field.first_red_cell_id) < len(cells):
+            cells["inclusion"][row] = verdict != "dismissed"
+    for platelet_id in decided.removed_platelets:
+        if 0 <= (row := platelet_id - field.first_platelet_id) < len(platelets):
+            platelets["counted"][row] = False
+    return cells, platelets
 
 
 def film_summary(film: FilmResult) -> dict[str, Any]:

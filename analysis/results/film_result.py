@@ -17,7 +17,10 @@ from smearscan.analysis.film.summary import (
 from smearscan.analysis.record.events import FIRST_FORMAT_WITH_FILM
 from smearscan.analysis.record.film_record import FilmRecord
 from smearscan.analysis.record.film_rows import STORED_SHAPES
+from smearscan.analysis.record.review_entries import PlateletCount
 from smearscan.analysis.record.run import RunRecord
+
+NO_PLATELET_COUNT = PlateletCount(platelets=0, large=0, clumps=0, red_cells=0, area_um2=0)
 
 
 @dataclass(frozen=True)
@@ -25,13 +28,14 @@ class FilmResult:
     red_cells: RedCellSummary | NotAssessed
     platelets: PlateletSummary | NotAssessed
     inclusions: InclusionSummary | NotAssessed
-    monolayer_um2: float = 0  # in which the platelets were counted
+    platelet_count: PlateletCount = NO_PLATELET_COUNT  # with a reviewer's marks
     tail_fields: int = 0  # that were looked at for clumps
+    judged: bool = False  # a person has confirmed a parasite, or judged every candidate
 
     @property
     def parasite_flag(self) -> str:
         found = self.inclusions
-        if isinstance(found, NotAssessed) or not found.stands_out:
+        if isinstance(found, NotAssessed) or not found.stands_out or self.judged:
             return ""
         return (
             f"{found.candidates:,} of the {found.looked_at:,} red cells looked at may hold a parasite or "
@@ -67,22 +71,52 @@ def size_is_known(run: RunRecord) -> bool:
 def film_result(run: RunRecord) -> FilmResult:
     film, lab = run.film, run.lab
     if reason := _why_not_assessed(run):
-        return FilmResult(*[NotAssessed(reason)] * 3)
+        return FilmResult(NotAssessed(reason), NotAssessed(reason), NotAssessed(reason))
     counts = _counts(film, len(film.fields))
+    marked = _with_marks(run, counts)
     return FilmResult(
         _red_cells(film, len(film.fields), tuple(lab.grade_limits.items()), size_is_known(run)),
         summarise_platelets(
-            platelets=counts.platelets,
-            large=counts.large,
-            clumps=counts.clumps,
+            platelets=marked.platelets,
+            large=marked.large,
+            clumps=marked.clumps,
             red_cells=counts.red_cells,
             rbc_e12_per_l=run.blood_count.rbc_e12_per_l,
             factor=lab.factor_per_1000_red_cells(counts.red_cells, counts.area_um2),
         ),
         summarise_inclusions(candidates=counts.candidates, looked_at=counts.looked_at),
-        counts.area_um2,
+        marked,
         counts.tail_fields,
+        _is_judged(run),
     )
+
+
+def _with_marks(run: RunRecord, counts: _Counts) -> PlateletCount:
+    decided = run.review.film
+    added_clumps = sum(mark.clump for mark in decided.added_platelets.values())
+    platelets = counts.platelets + len(decided.added_platelets) - added_clumps
+    large, clumps = counts.large, counts.clumps + added_clumps
+    for platelet_id in decided.removed_platelets:
+        field = run.film.field_of_platelet(platelet_id)
+        for row in field.platelet_rows[platelet_id - field.first_platelet_id :][:1]:
+            if row["counted"]:  # or an extension has taken a better picture of it since
+                platelets -= not row["clump"]
+                large -= int(row["large"])
+                clumps -= int(row["clump"])
+    return PlateletCount(
+        platelets=platelets, large=large, clumps=clumps, red_cells=counts.red_cells, area_um2=counts.area_um2
+    )
+
+
+def _is_judged(run: RunRecord) -> bool:
+    if not (verdicts := run.review.film.verdicts):
+        return False
+    return "parasite" in verdicts.values() or candidate_ids(run.film, len(run.film.fields)) <= verdicts.keys()
+
+
+@lru_cache(maxsize=4)
+def candidate_ids(film: FilmRecord, field_count: int) -> frozenset[int]:
+    return frozenset(cell.id for cell in film.candidates())
 
 
 def _why_not_assessed(run: RunRecord) -> str:

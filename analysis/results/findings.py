@@ -34,7 +34,9 @@ def critical_results(table: Table, platelets: PlateletEstimate | None) -> dict[s
         )
         if any_is_critical and row.spares and not row.count:
             critical[f"{row.heading}, spare"] = _seen(row)
-    return critical | dict(_past_limit("Platelet estimate", platelets and platelets.figure, " ×10⁹/L"))
+    if platelets:
+        critical.update(_past_limit("Platelet estimate", platelets.figure, " ×10⁹/L"))
+    return critical
 
 
 def lapsed_critical(told: Iterable[CriticalTold], critical: dict[str, str]) -> list[str]:

@@ -45,7 +45,7 @@ class PlateletEstimate:
             lines.append("Too few were seen for a single figure.")
         elif not self.lower_bound:
             lines.append("95% limits {:.0f} to {:.0f}.".format(*summary.estimate_ci95))
-        return lines + ["Clumps were seen, so the true count is higher."] * self.lower_bound
+        return lines + ["Clumps were seen, so the true count may be higher."] * self.lower_bound
 
 
 def estimate_of(run: RunRecord, count: PlateletCount, clumped: bool) -> PlateletEstimate | NotAssessed:

@@ -49,11 +49,11 @@ def change_in_words(change: entries.Undoable) -> str:
             return ", ".join(_grade_in_words(key, grade) for key, grade in change.grades.items())
         case entries.PlateletMarked():
             marked = "platelet clump" if change.clump else "platelet"
-            return f"{marked} {'added' if change.counts else 'removed'} in field {change.field_index + 1}"
+            return f"{marked} {'added' if change.counts else 'removed'} in field {change.field}"
         case entries.PlateletsConfirmed():
             return f"{change.count} confirmed" if change.count else "platelets not assessed"
         case entries.CandidatesJudged():
-            return f"{count_of(len(change.places), 'red cell')} {VERDICT_WORDS[change.verdict]}"
+            return f"{count_of(len(change.red_cell_ids), 'red cell')} {VERDICT_WORDS[change.verdict]}"
     return f"{cells_named(change.cell_ids)} to {change.sub_label or name_of(change.label)}"
 
 

@@ -1,7 +1,7 @@
 """Reviewing one run. Each change is on disk before its call returns."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -11,16 +11,18 @@ from smearscan.analysis.errors import InputError
 from smearscan.analysis.labels import ALL_LABELS
 from smearscan.analysis.record import review_entries as entries
 from smearscan.analysis.record.blood_count import BloodCount
-from smearscan.analysis.record.files import REPORT_FILE, is_live, results_lock
+from smearscan.analysis.record.files import FILM_FILE, REPORT_FILE, is_live, results_lock
 from smearscan.analysis.record.lab import LabSettings
 from smearscan.analysis.record.losses import check_logs, check_whole, has_its_signed_result
 from smearscan.analysis.record.run import RunRecord, read_run
 from smearscan.analysis.results.differential import Result, result_of
+from smearscan.analysis.results.film_files import write_film_table
 from smearscan.analysis.results.report.gallery import MAX_PICTURES, thumbnail
 from smearscan.analysis.results.report.page import render_report, write_report
 from smearscan.analysis.results.result_files import write_tables
 from smearscan.analysis.review import signing
 from smearscan.analysis.review.field_marks import Point, changed_marks
+from smearscan.analysis.review.film_changes import FilmChanges
 from smearscan.analysis.review.typed_text import checked_name
 
 
@@ -97,15 +99,58 @@ class Review:
             )
 
     def undo(self, *, by: str, tab: str = "") -> int:
-        """Takes back the caller's own latest reclassification or WBC entry. Others' changes stand."""
+        """Takes back the caller's own latest change. Others' changes stand."""
         with self._changing(None) as run:
             if not (latest := run.review.undoable().get(tab or checked_name(by))):
                 raise InputError("There is no change of yours to undo.")
-            return self._commit(entries.Undone(**_stamp(by), entry_index=latest[0]))
+            entry = entries.Undone(**_stamp(by), entry_index=latest[0])
+            return self._commit(entry, alters_film=isinstance(latest[1], entries.FilmChange))
 
     def enter_blood_count(self, count: BloodCount, *, by: str, revision: int, tab: str = "") -> int:
         with self._changing(revision):
             return self._commit(entries.WbcEntered(**_stamp(by), tab=tab, **asdict(count)))
+
+    def grade(self, grades: Mapping[str, int | None], *, by: str, revision: int, tab: str = "") -> int:
+        """By finding, from 0 to 3. None goes back to "not assessed"."""
+        with self._deciding_on_film(by, revision, tab) as film:
+            return self._commit(film.graded(grades))
+
+    def keep_platelet(self, platelet_id: int, counts: bool, *, by: str, revision: int, tab: str = "") -> int:
+        """Removes a suggested platelet or clump from the count, or puts it back."""
+        with self._deciding_on_film(by, revision, tab) as film:
+            return self._commit(film.platelet_kept(platelet_id, counts), alters_film=True)
+
+    def add_platelet(
+        self,
+        field: int,
+        at_px: tuple[int, int],
+        counts: bool = True,
+        clump: bool = False,
+        *,
+        by: str,
+        revision: int,
+        tab: str = "",
+    ) -> int:
+        """Adds one that was missed. Without `counts`, it takes such a mark away."""
+        with self._deciding_on_film(by, revision, tab) as film:
+            return self._commit(film.platelet_added(field, at_px, counts, clump), alters_film=True)
+
+    def confirm_platelets(self, confirmed: bool = True, *, by: str, revision: int, tab: str = "") -> int:
+        with self._deciding_on_film(by, revision, tab) as film:
+            return self._commit(film.platelets_confirmed(confirmed))
+
+    def judge(
+        self,
+        cell_ids: Iterable[int],
+        verdict: entries.Verdict | None,
+        *,
+        by: str,
+        revision: int,
+        tab: str = "",
+    ) -> int:
+        """Of candidates for parasites, or of any other red cell in which a person sees something."""
+        with self._deciding_on_film(by, revision, tab) as film:
+            return self._commit(film.judged(cell_ids, verdict), alters_film=True)
 
     def check_fields(
         self,
@@ -164,6 +209,13 @@ class Review:
                 raise InputError("The run is signed. Open an amendment, with a reason, to change it.")
             yield self._run
 
+    @contextmanager
+    def _deciding_on_film(self, by: str, revision: int, tab: str) -> Iterator[FilmChanges]:
+        with self._changing(revision) as run:
+            if run.live:  # what is confirmed must be what was on the screen
+                raise InputError("The figures still change. Decide on them when the scan has ended.")
+            yield FilmChanges(run, _stamp(by) | {"tab": tab})
+
     def _known(self, cell_ids: Iterable[int]) -> tuple[int, ...]:
         ids = tuple(dict.fromkeys(cell_ids))
         for cell_id in ids:
@@ -171,17 +223,22 @@ class Review:
                 raise InputError(f"This run has no cell {cell_id}.")
         return ids
 
-    def _commit(self, entry: entries.Entry, *, alters_report: bool = True) -> int:
+    def _commit(self, entry: entries.Entry, *, alters_report: bool = True, alters_film: bool = False) -> int:
         run = self._run
         check_logs(run)
         run.check_lab()
         lab_is_new = run.lab != run.review.lab
         if alters_report or lab_is_new:  # first, so that no kill can leave an outdated report
             (run.folder / REPORT_FILE).unlink(missing_ok=True)
+        if alters_film:
+            with suppress(PermissionError):  # a spreadsheet has it open
+                (run.folder / FILM_FILE).unlink(missing_ok=True)
         if lab_is_new:
             run.append_review(entries.LabCopied(**entries.stamp(), lab=run.lab))
         run.append_review(entry)
         try:
+            if alters_film:
+                write_film_table(run)
             self._write_tables()
         except OSError as error:
             raise InputError(

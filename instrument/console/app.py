@@ -13,6 +13,7 @@ from smearscan.analysis.errors import InputError
 from smearscan.analysis.review.session import RevisionConflictError
 from smearscan.instrument.console.bench.microscope import Microscope
 from smearscan.instrument.console.guard import Guard
+from smearscan.instrument.console.routes.film import film_routes
 from smearscan.instrument.console.routes.lab import lab_routes
 from smearscan.instrument.console.routes.location import location_routes
 from smearscan.instrument.console.routes.microscope import microscope_routes
@@ -50,6 +51,7 @@ def create_app(store: RunStore, index: RunIndex, microscope: Microscope) -> Fast
     app.include_router(location_routes(store, index), prefix="/api")
     app.include_router(reading_routes(store, index), prefix="/api")
     app.include_router(reviewing_routes(store), prefix="/api/runs/{name}")
+    app.include_router(film_routes(store), prefix="/api/runs/{name}")
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
     return app
 

@@ -30,11 +30,13 @@ class Console:
         self.url = re.search(r"http\S+", self.process.stdout.readline())[0]
         self.http = httpx.Client(base_url=f"{self.url}api/", timeout=120, trust_env=False)
 
-    def record(self, name, labels=LABELS, **options):
+    def record(self, name, labels=LABELS, film=None, **options):
         """Ten cells and two spares, of which 7 and 9 are flagged."""
         bench = Bench(self.runs / name)
         with bench.create(**{"sample": name, **options}) as sitting:
             bench.add(sitting, labels)
+            if film is not None:
+                bench.add_film(sitting, **film)
             sitting.recorder.keep_field(bench.frame, 0.4, t_s=1, x_um=0, y_um=0, found_px=[(80, 60)])
             sitting.finish(20, "complete")
         return bench.folder

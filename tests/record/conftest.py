@@ -4,8 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
+from smearscan.analysis.film.findings import FieldFindings, Platelet, RedCell
 from smearscan.analysis.labels import ALL_LABELS, SUB_LABELS
 from smearscan.analysis.methods.base import MASK_CYTOPLASM, MASK_NUCLEUS, Method, Recognition
+from smearscan.analysis.record.film_keeper import AssessedField, FilmKeeper
 from smearscan.analysis.record.recorder import started_event
 from smearscan.analysis.results.sitting import Sitting
 
@@ -75,9 +77,30 @@ class Bench:
             place = {"x_um": 46000 + 10 * number, "y_um": 5000 + 100 * number, "z_um": -1.5}
             sitting.counter.add_cell(self.frame, 80, 60, UM_PER_PX, t_s=number, **place, **options)
 
-    def scan(self, labels, status="complete", reason="", **options):
+    def add_film(self, sitting, platelets=100, clumps=0, candidates=3):
+        """One field of 2,000 red cells on a grid, 8% target cells and 1.5% schistocytes.
+
+        The candidates are the first red cells, the likeliest last. Platelet n lies 10 px past red cell n.
+        """
+        shapes = ["target"] * 160 + ["schistocyte"] * 30 + ["normal"] * 1810
+        places = [(10 + 20 * (n % 50), 10 + 20 * (n // 50)) for n in range(len(shapes))]
+        red_cells = [
+            RedCell(x, y, 7.5, False, shape, 0.9, 0.3, 0.6 + n / 1000 if n < candidates else 0)
+            for n, ((x, y), shape) in enumerate(zip(places, shapes, strict=True))
+        ]
+        found = [
+            Platelet(x + 10, y + 10, 2.5, n >= platelets)
+            for n, (x, y) in enumerate(places[: platelets + clumps])
+        ]
+        image = np.full((820, 1020, 3), (240, 220, 225), np.uint8)
+        findings = FieldFindings(red_cells, found, image[..., 0].size * UM_PER_PX**2, None)
+        FilmKeeper(sitting.recorder).keep(AssessedField.of(image, UM_PER_PX, findings), t_s=1)
+
+    def scan(self, labels, status="complete", reason="", film=None, **options):
         with self.create(**options) as sitting:
             self.add(sitting, labels)
+            if film is not None:
+                self.add_film(sitting, **film)
             return sitting.finish(len(labels) + 1, status, reason)
 
 

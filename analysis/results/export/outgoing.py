@@ -63,7 +63,7 @@ def _observations(run: RunRecord, result: Result) -> list[Observation]:
 def _film_notes(film: ConfirmedFilm) -> list[str]:
     if not (film.has_red_cells or film.platelets or film.of("platelets")):
         return ["Red cells and platelets: not assessed."]
-    notes = [] if film.of("red_cells") else ["Red-cell size and shape: not assessed."]
+    notes = [film.ungraded]
     if not film.has_parasites:  # which are among the flags
         notes.append(film.inclusions or film.dismissed or "Parasites: not assessed.")
     return notes + (film.platelets.details if film.platelets else ["Platelet number: not assessed."])
@@ -87,7 +87,7 @@ def _notes(run: RunRecord, result: Result) -> list[str]:
         notes.append("NOT SIGNED. The labels are suggestions.")
     if review.comment:
         notes.append(f"Comment: {review.comment}")
-    notes += result.open_flags
+    notes += result.reported_flags
     if unassessed := [f"{name_of(label)}s" for label in result.unassessed if label != "platelet"]:
         notes.append(f"Not assessed by the {run.started.method} method: {', '.join(unassessed)}.")
     notes += _film_notes(result.confirmed)

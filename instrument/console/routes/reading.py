@@ -81,7 +81,7 @@ def reading_routes(store: RunStore, index: RunIndex) -> APIRouter:
             return {"html": render_map(run)}
 
     @router.get("/runs/{name}/pictures/{kind}/{file}")
-    def picture(name: str, kind: Literal["cells", "fields"], file: str) -> Response:
+    def picture(name: str, kind: Literal["cells", "fields", "film"], file: str) -> Response:
         named = re.fullmatch(r"[\w-]{1,100}\.(jpg|png)", file)
         if not named or not (path := picture_path(store.run_folder(name), f"{kind}/{file}")):
             raise NoSuchRunError("This run has no such picture.")

@@ -13,6 +13,7 @@ from smearscan.analysis.results.report.gallery import GALLERY_ORDER
 from smearscan.analysis.results.result_files import held_table_notice, summary_of
 from smearscan.analysis.results.table import Row
 from smearscan.analysis.review.history import change_in_words, history
+from smearscan.instrument.console.runs.film_views import decisions_view
 from smearscan.instrument.console.runs.index import RunRow
 
 View = dict[str, Any]
@@ -47,6 +48,7 @@ def run_view(run: RunRecord, result: Result, known_cells: int) -> View:
         "wbc": _figure(result.table.wbc),
         "wbc_already_corrected": run.blood_count.already_corrected,
         "amendment_reason": review.amendments[-1].opened.reason if review.amendments else "",
+        "film": decisions_view(run, result),
         "searched_mm": _searched_box_mm(run),
         "lab_problem": "" if run.signed else run.lab_problem,
         "held_table": held_table_notice(run.folder),

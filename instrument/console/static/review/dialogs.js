@@ -3,8 +3,9 @@ import { nameInput, setOperator } from "../parts/operator.js";
 import { get } from "../parts/server.js";
 import { counted, moment, plural } from "../parts/words.js";
 
-export function wbcInputs(view = {}) {
+export function wbcInputs(view = {}, focus = "") {
   const [wbc, rbc] = [view.wbc_e9_per_l, view.rbc_e12_per_l].map((value) => h("input", { inputmode: "decimal", autocomplete: "off", value }));
+  rbc.autofocus = focus === "rbc";
   const corrected = h("input", { type: "checkbox", checked: view.wbc_already_corrected });
   return {
     fields: [field("WBC count, ×10⁹/L (optional)", wbc), h("label", {}, corrected, " The counter has corrected it for nucleated red cells"),
@@ -31,16 +32,16 @@ function changeDialog(run, { title, summary, content, action, path, values }) {
   return dialog(title, [shown, content, field("Your name", name)], { action, submit });
 }
 
-export function wbcDialog(run) {
-  const { fields, values } = wbcInputs(run.view), atFirst = run.view.wbc_e9_per_l;
+export function wbcDialog(run, focus) {
+  const { fields, values } = wbcInputs(run.view, focus), atFirst = run.view.wbc_e9_per_l;
   const summary = () => run.view.wbc_e9_per_l !== atFirst && banner("warn", `The WBC count is now ${run.view.wbc_e9_per_l ?? "empty"}.`);
-  return changeDialog(run, { title: "WBC count", summary, content: fields, action: "Save", path: "wbc", values });
+  return changeDialog(run, { title: "The counter’s WBC and RBC", summary, content: fields, action: "Save", path: "wbc", values });
 }
 
 export async function signDialog(run) {
   await run.settled();
   const { view } = run;
-  if (!view.counted) return dialog("Nothing to sign", banner("warn", "No leukocytes were counted, so there is no result to sign."));
+  if (!view.counted && !Object.values(view.confirmed).some((part) => part && Object.keys(part).length)) return dialog("Nothing to sign", banner("warn", "No leukocytes were counted, so there is no result to sign."));
   if (view.awaiting_review) {
     const text = `${plural(view.awaiting_review, "flagged cell")} not yet seen. In Review, press Enter to go through them.`;
     return dialog("Not ready to sign", banner("warn", text));
@@ -62,8 +63,16 @@ function resultToSign(view, release) {
     (view.needs_release || view.low_count) && banner("warn", view.low_count ?? `${counted(view)} cells were counted, and the run is not complete.`,
       view.needs_release && h("label", {}, release, " Release it as final, stated as such. Otherwise it stays preliminary.")),
     table({ class: "list" }, [`${view.counted} cells counted`, "n", "Per 100"], view.classes.filter((row) => row.count).map(line)),
+    filmToSign(view),
     view.flags.length > 0 && banner("warn", view.flags.join(" ")),
   ];
+}
+
+function filmToSign({ confirmed, film }) {
+  const graded = Object.keys(confirmed.grades).length;
+  const parts = [["Grades", graded && `${plural(graded, "finding")} graded: ${film.stated.join(", ") || "none raised"}`],
+    ["Platelets", confirmed.platelets], ["Parasites", confirmed.parasites]];
+  return parts.map(([name, text]) => h("p", {}, h("strong", {}, `${name}: `), text || "not assessed"));
 }
 
 function stockComments(phrases, comment) {

@@ -31,8 +31,10 @@ function contents(run, reviewing) {
       ? line(word, capital(word), "sub", figures(given.get(word)))
       : line(word, capital(word), "sub none", h("td", { colspan: width(row) })));
   };
+  // A 0 here would be read as the film's platelet count.
+  const classFigures = (row) => (row.label === "platelet" && !row.count ? h("td", { colspan: width(row) }) : figures(row));
   const rows = (inCount) => view.classes.filter((row) => row.in_count === inCount).map((row) => [
-    line(row.label, [row.heading, row.abnormal && row.count > 0 && " !"], !row.count ? "none" : row.abnormal && "abnormal", figures(row)),
+    line(row.label, [row.heading, row.abnormal && row.count > 0 && " !"], !row.count ? "none" : row.abnormal && "abnormal", classFigures(row)),
     subLines(row),
   ]);
   return [

@@ -4,6 +4,9 @@ import { command, setTitle } from "../parts/microscope.js";
 import { OpenRun } from "../parts/open_run.js";
 import { get, repeat, runLink } from "../parts/server.js";
 import { capital, counted, moment, stateBadge } from "../parts/words.js";
+import { parasitesTab } from "../film/parasites.js";
+import { plateletsTab } from "../film/platelets.js";
+import { redCellsTab } from "../film/red_cells.js";
 import { amendDialog, historyDialog, signDialog } from "../review/dialogs.js";
 import { criticalBanner } from "../review/critical.js";
 import { reviewTab } from "../review/tab.js";
@@ -12,7 +15,10 @@ import { printOnCtrlP } from "./printing.js";
 import { reportTab } from "./report.js";
 import { watchTab } from "./watch.js";
 
-const TABS = { scan: ["Scan", watchTab], review: ["Review", reviewTab], fields: ["Location check", fieldsTab], report: ["Report and export", reportTab] };
+const TABS = {
+  scan: ["Scan", watchTab], review: ["Review", reviewTab], "red-cells": ["Red cells", redCellsTab], platelets: ["Platelets", plateletsTab],
+  parasites: ["Parasites", parasitesTab], fields: ["Location check", fieldsTab], report: ["Report and export", reportTab],
+};
 
 export async function runScreen(root, signal, name, tab) {
   const run = new OpenRun(name);
@@ -20,7 +26,7 @@ export async function runScreen(root, signal, name, tab) {
   if (signal.aborted) return;
   if (!Object.hasOwn(TABS, tab)) tab = run.view.state === "scanning" ? "scan" : "review";
   const title = run.view.sample || name;
-  const [state, actions] = [h("div", { class: "row" }), h("div", { class: "row push" })];
+  const [state, actions] = [h("div", { class: "row standing" }), h("div", { class: "row push" })];
   const [notes, waysOn, body] = [h("div", { class: "notes" }), h("div", { class: "notes" }), h("div", { class: "tab" })];
   const tabs = Object.entries(TABS).filter(([key]) => run.view.origin !== "images" || key !== "scan");
   setTitle(title);
@@ -32,6 +38,7 @@ export async function runScreen(root, signal, name, tab) {
     const { view } = run;
     redraw(state, [view.state, view.status], () => [stateBadge(view), view.origin === "simulator" && h("span", { class: "badge short" }, "Simulated")]);
     redraw(actions, [view.state, view.status, view.target_count], () => actionButtons(run));
+    root.querySelector(".run-head nav [href$=parasites]").classList.toggle("flagged", Boolean(view.film.parasite_flag));
     const lines = notesOf(view);
     redraw(notes, lines, () => lines.map(([kind, text]) => banner(kind, text)));
   });
