@@ -6,6 +6,7 @@ distance. A tint does not: a label, or a film on the far side of the glass, tint
 """
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -27,19 +28,46 @@ _FREEDOM = np.array([2.0, 3.0, 11.0, 20.0])
 # The slope and the bend show a faint film first. But the edge of a film or a hole swamps them, and grows
 # more slowly than the cells' unevenness. So growth is tested with them and without.
 _CHOICES = np.array([[1, 1, 1, 1], [0, 0, 1, 1]])
+_CLEAREST = np.array([[0, 0, 1, 0]])
+# With enough places that luck cannot decide, it is also tested on the half with the least slope, and on the
+# clearest band. The two slopes are weighed as on an upside-down slide, so the choice does not flatter one.
+PLACES_TO_CHOOSE_FROM = 32
+FAR_FILM_GROWS_BY = 1.8
 LEAST_SCATTER = 1.5  # times the root of 1 / freedom: a few places may agree by luck
+MOST_FRAMES_TRUSTED = 2  # at one place; frames close together share much of what they see
 # Taking off too much noise would make the film seem nearer. So only this much of it is, the less in the bands
 # where few values measure it, and never so much that nothing is left of the far frames' energy.
 TRUSTED_NOISE = np.array([0.4, 0.5, 0.8, 0.8])
 MOST_NOISE_OF_FAR = 0.7
+CONTOUR_LEVELS = 24  # about the grey levels from the middle of a frame to its corner
 _GROWTHS = np.linspace(0, 8, 321)
 
 
 def coarse_pattern(image: Image) -> np.ndarray:
     """Freed of its own mean, and so of the lamp's flicker and the camera's wandering gain."""
-    colours = cv2.resize(image.astype(np.float32), GRID, interpolation=cv2.INTER_AREA)
+    strips = [
+        cv2.reduce(rows, 0, cv2.REDUCE_AVG, dtype=cv2.CV_32F) for rows in np.array_split(image, GRID[1])
+    ]
+    colours = cv2.resize(cv2.vconcat(strips), GRID, interpolation=cv2.INTER_AREA)
     logged = np.log(colours @ _LUMA + 1)
     return logged - logged.mean()
+
+
+class ContourFilter:
+    """A camera that rounds, compresses or clips draws contours along the light's own falloff.
+
+    They shift with the brightness, and on a simulated webcam have up to 80 times the energy of its noise. So
+    whatever is alike wherever the light is equally bright is taken out.
+    """
+
+    def __init__(self, light: np.ndarray) -> None:
+        levels = np.quantile(light, np.linspace(0, 1, CONTOUR_LEVELS))
+        bands = [np.interp(light.ravel(), levels, one) for one in np.eye(CONTOUR_LEVELS)]
+        self._contours = np.linalg.qr(np.transpose(bands))[0]
+
+    def __call__(self, patterns: np.ndarray) -> np.ndarray:
+        flat = patterns.reshape(len(patterns), -1)
+        return (flat - flat @ self._contours @ self._contours.T).reshape(patterns.shape)
 
 
 def band_energies(differences: np.ndarray) -> np.ndarray:
@@ -54,9 +82,15 @@ def band_energies(differences: np.ndarray) -> np.ndarray:
 _WHITE = band_energies(np.eye(_CYCLES.size).reshape(-1, *_CYCLES.shape)).sum(axis=0)
 
 
-def unevenness(patterns: np.ndarray) -> np.ndarray:
-    """`band_energies` of what the patterns do not share. The camera's own marks are in all of them."""
-    return band_energies(patterns - np.median(patterns, axis=0))
+def shared_pattern(places: Sequence[np.ndarray]) -> np.ndarray:
+    """The camera's own marks, from the patterns of each of several places."""
+    return np.median(np.concatenate(places), axis=0)
+
+
+def unevenness(places: Sequence[np.ndarray]) -> np.ndarray:
+    """For each place, the mean `band_energies` of what its patterns do not share with all the others."""
+    shared = shared_pattern(places)
+    return np.array([band_energies(patterns - shared).mean(axis=0) for patterns in places])
 
 
 def noise_energy(repeats: np.ndarray) -> np.ndarray:
@@ -69,25 +103,60 @@ def noise_energy(repeats: np.ndarray) -> np.ndarray:
     return np.concatenate([np.maximum(energies, white)[:2], white[2:]])
 
 
-def growth_bounds(far: np.ndarray, near: np.ndarray, noise: np.ndarray, sigmas: float) -> tuple[float, float]:
-    """The least and the most by which the logarithm of unevenness has grown, between the same places."""
-    far_energy, near_energy = unevenness(far), unevenness(near)
+def growth_bounds(
+    far: Sequence[np.ndarray],
+    near: Sequence[np.ndarray],
+    noises: tuple[np.ndarray, np.ndarray],
+    sigmas: float,
+) -> tuple[float, float]:
+    """The least and the most by which the logarithm of unevenness has grown, between the same places.
+
+    `noises` are those of the far frames and of the near ones, which must be no less.
+    """
+    far_noise, noise = noises
+    far_energy, near_energy = unevenness(far) + (noise - far_noise), unevenness(near)
+    frames = min(float(np.mean([len(patterns) for patterns in (*far, *near)])), MOST_FRAMES_TRUSTED)
+    if len(far) < PLACES_TO_CHOOSE_FROM:
+        return _bounds(far_energy, near_energy, _CHOICES, noise, frames, sigmas)
+    slopes = np.maximum(far_energy[:, 0], near_energy[:, 0] / FAR_FILM_GROWS_BY)
+    choices = np.vstack([_CHOICES, _CLEAREST])
+    least, most = np.max(
+        [
+            _bounds(far_energy[places], near_energy[places], choices, noise, frames, sigmas)
+            for places in (slice(None), slopes <= np.median(slopes))
+        ],
+        axis=0,
+    )
+    return float(least), float(most)
+
+
+def _bounds(
+    far_energy: np.ndarray,
+    near_energy: np.ndarray,
+    choices: np.ndarray,
+    noise: np.ndarray,
+    frames: float,
+    sigmas: float,
+) -> tuple[float, float]:
+    places = len(far_energy)
     typical = np.sqrt(np.median(far_energy, axis=0) * np.median(near_energy, axis=0))
-    weights = _CHOICES * _FREEDOM * np.maximum(1 - noise / typical, 0.01) ** 3
+    weights = choices * _FREEDOM * np.maximum(1 - noise / typical, 0.01) ** 3
     weights /= weights.sum(axis=1, keepdims=True)
     trusted = np.minimum(TRUSTED_NOISE * noise, MOST_NOISE_OF_FAR * np.median(far_energy, axis=0))
     ratios = np.exp(_GROWTHS)[:, None, None]
     # At the true ratio both sides hold the same signal and the same noise, so the scores' mean is 0.
     scores = np.log((near_energy + (ratios - 1) * trusted) / (ratios * far_energy)) @ weights.T
-    scatter = np.maximum(scores.std(axis=1, ddof=1), LEAST_SCATTER * np.sqrt(weights**2 @ (1 / _FREEDOM)))
+    scatter = np.maximum(
+        scores.std(axis=1, ddof=1), LEAST_SCATTER * np.sqrt(weights**2 @ (1 / _FREEDOM / frames))
+    )
     # The scatter of a few places is itself in doubt, so Student's t takes the place of the normal deviate.
     mean, margin = (
         scores.mean(axis=1),
-        stdtrit(len(far) - 1, ndtr(sigmas)) * scatter / math.sqrt(len(far) - 1),
+        stdtrit(places - 1, ndtr(sigmas)) * scatter / math.sqrt(places - 1),
     )
     return _last_while(mean > margin), _last_while(mean > -margin)
 
 
 def _last_while(holds: np.ndarray) -> float:
-    """The largest growth up to which it holds without a break, for either choice of bands."""
+    """The largest growth up to which it holds without a break, for any choice of bands."""
     return float(_GROWTHS[max(np.cumprod(holds, axis=0).sum(axis=0).max() - 1, 0)])

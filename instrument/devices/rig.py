@@ -25,6 +25,8 @@ from smearscan.instrument.devices.shot import Shot
 from smearscan.instrument.errors import HardwareError, Stopped
 from smearscan.instrument.operator import Operator
 
+CLIPPED_LEVEL = 250
+DIMMED = 0.65
 OIL_POLL_S = 0.4
 
 
@@ -84,6 +86,11 @@ class Rig:
     def still_frame_s(self) -> float:
         """Settling and snapping, after a move."""
         return self.calibration.xy_settle_ms / 1000 + self._snap_s
+
+    @property
+    def snaps_promptly(self) -> bool:
+        """Whether a frame shows about where the stage was when it was asked for."""
+        return self.camera.stale_frames <= 1
 
     @property
     def shading(self) -> Shading:
@@ -170,6 +177,14 @@ class Rig:
                 set_exposure(self.camera, self.waiter, self.camera.stale_frames) / before_ms
             )
 
+    def dim_if_clipped(self, images: list[Image]) -> bool:
+        """An exposure that was set over film, or where there is no oil, is too long for oiled glass."""
+        if max(glass_level(image[::8, ::8]) for image in images) < CLIPPED_LEVEL:
+            return False
+        self._exposure_gain *= DIMMED
+        self.camera.set_exposure(DIMMED * self.camera.exposure_ms)
+        return True
+
     def take_blank(self) -> None:
         """Learns the vignetting and dust from a frame taken retracted, where the film is a smooth tint."""
         self.motion.retract()
@@ -199,16 +214,29 @@ class Rig:
                 return True
         return False
 
-    def look(self, x_um: float | None = None, y_um: float | None = None, z_um: float | None = None) -> Shot:
-        """A fresh frame from a still stage. An axis that is not named stays."""
+    def look(
+        self,
+        x_um: float | None = None,
+        y_um: float | None = None,
+        z_um: float | None = None,
+        settled: bool = True,
+    ) -> Shot:
+        """A fresh frame once the stage has arrived. An axis that is not named stays."""
         self.motion.start_move(x_um, y_um, z_um)
-        return Shot(*self._snap(), *self.motion.position_um, self.optics, self.shading)
+        return Shot(*self._snap(settled), *self.motion.position_um, self.optics, self.shading)
 
-    def _snap(self) -> tuple[Image, float]:
+    def frame_now(self) -> Image:
+        """Wherever the stage has got to."""
+        image = self.camera.snap().image
+        self.on_frame(image)
+        return image
+
+    def _snap(self, settled: bool = True) -> tuple[Image, float]:
         if self.camera.stale_frames and self.motion.moves != self._moves_at_last_snap:
-            self.motion.wait_until_still(early_s=self._snap_s)  # a frame to throw away need not be still
+            # A frame to throw away need not be still.
+            self.motion.wait_until_still(early_s=self._snap_s if settled else np.inf)
             self.camera.discard_stale_frames()
-        self.motion.wait_until_still()
+        self.motion.wait_until_still(early_s=0 if settled else np.inf)
         asked_s = self.clock.now_s()
         frame = self.camera.snap()
         self._snap_s = min(frame.t_s - asked_s, self._snap_s or np.inf)

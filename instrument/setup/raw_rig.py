@@ -41,7 +41,17 @@ class RawRig(Rig):
         self.stale_frames = max(MOST_STALE_FRAMES, profile.camera.stale_frames)
         self._moves_when_fresh = -1
 
-    def look(self, x_um: float | None = None, y_um: float | None = None, z_um: float | None = None) -> Shot:
+    @property
+    def snaps_promptly(self) -> bool:
+        return False
+
+    def look(
+        self,
+        x_um: float | None = None,
+        y_um: float | None = None,
+        z_um: float | None = None,
+        settled: bool = True,
+    ) -> Shot:
         before_um = self.motion.position_um
         if z_um is not None and z_um < before_um[2]:
             self.motion.move(z_um=max(z_um - Z_RUN_UP_UM, min(self.envelope.retracted_um, z_um)))

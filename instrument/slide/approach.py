@@ -69,7 +69,7 @@ class Approach:
             bar * (bar > PLAIN_FALL_OVER_NOISE) if is_blind else max(bar, self.evidence.least_at(z_um))
         )
         places_um = self.evidence.film_places_um
-        for _ in places_um:
+        for _ in set(places_um):
             places_um.append(places_um.pop(0))
             shot, seen = self.evidence.look(places_um[0], z_um)
             self._rig.diary.note("approach", z_um=z_um, over_noise=seen, contrast=shot.quality.contrast)

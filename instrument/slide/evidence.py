@@ -5,7 +5,6 @@ pass the blind limit by as much as the film is shown to be nearer than such a fi
 """
 
 import math
-from itertools import product
 
 import cv2
 import numpy as np
@@ -14,12 +13,10 @@ from smearscan.analysis.images import far_texture
 from smearscan.analysis.images.pixels import Image
 from smearscan.instrument.devices.rig import Rig
 from smearscan.instrument.devices.shot import Shot
+from smearscan.instrument.slide.rows import PLACES_IN_A_ROW, SPACING_UM, Place, RowCamera, rows_around
 
-PLACE_COUNTS = (8, 16, 32, 48)  # more are looked at only while the answer is in doubt
-# Places closer than a hole is wide all see the same hole, and so count as one. Only a tiny film needs them.
-SPACING_UM, CLOSE_SPACING_UM = 700, 200
-ALONG, ACROSS = np.array([0.2, 0.98]), np.array([0.98, -0.2])  # streaks run along X
-NOISE_REPEATS = 3
+ROW_COUNTS = (1, 2, 4, 6)  # more are looked at only while the answer is in doubt
+NOISE_REPEATS = 4
 DIMMING = 0.011  # a few grey levels
 VISIBLE_OVER_NOISE = 3.0  # in energy; JPEG alone can double it
 PLAIN_OVER_NOISE = 8  # a fainter film is worth more places only with several frames at each
@@ -36,29 +33,30 @@ class Evidence:
     """Of one site. Making it looks at the site from far off, and takes the day's flat field there."""
 
     def __init__(
-        self, rig: Rig, site_um: tuple[float, float], frames_a_place: int = 1, spacing_um: float = SPACING_UM
+        self, rig: Rig, site_um: Place, frames_a_place: int = 1, spacing_um: float = SPACING_UM
     ) -> None:
         """More frames at each place show a fainter film through the camera's noise."""
         self._rig, self._far_um, self._frames_a_place = rig, rig.envelope.far_um, frames_a_place
-        self._places_um = _places_um(rig, site_um, spacing_um)
-        first = self._places_um[: PLACE_COUNTS[0]]
+        self._rows = rows_around(rig, site_um, spacing_um)
+        self._camera = RowCamera(rig, may_glide=frames_a_place == 1)
+        first = self._rows[0]
         rig.envelope.go_blind()
         rig.motion.move(z_um=self._far_um)
-        frames = []
-        self._far: list[np.ndarray] = []
-        for place_um in first:
-            frames.append(rig.look(*place_um).image)
-            self._far.append(self._pattern(frames[-1]))
-        repeats = self._dimmer_frames(NOISE_REPEATS)
-        rig.adopt_flat_field(repeats[0], frames)
-        patterns = [far_texture.coarse_pattern(frame) for frame in (frames[-1], *repeats)]
-        self._noise = far_texture.noise_energy(np.array(patterns)) / frames_a_place
+        places = self._frames(first, self._far_um)
+        if rig.dim_if_clipped([frames[0] for frames in places]):
+            places = self._frames(first, self._far_um)
+        frames = [frames[0] for frames in places]
+        self._without_contours = far_texture.ContourFilter(np.median(_coarse(frames), axis=0))
+        self._far = [self._patterns(frames) for frames in places]
+        self._far_glided = self._camera.glides
+        rig.adopt_flat_field(rig.look().image, frames)
+        self._noise = self._far_noise = self._measure_noise()
         slope = np.polyfit([x_um for x_um, _ in first], [_stain(frame) for frame in frames], 1)[0]
         self.thinner_toward = -1 if slope > 0 else 1
-        self.far_level = float(np.median(self._over_noise(far_texture.unevenness(np.array(self._far)))))
+        self.far_level = float(np.median(self._over_noise(far_texture.unevenness(self._far))))
         self.earned_um = rig.envelope.blind_limit_um
         self.has_seen_film = False
-        self.film_places_um = list(first)  # where it showed most
+        self.film_places_um = first[::-1]  # where it showed most, in the order in which to look
         self._last_test = self._far_um, 0.0, 0.0  # its height and unevenness, and the furthest Z of the film
         self.least_distance_um = 0.0  # of the film from the blind limit, by the last test
 
@@ -66,11 +64,12 @@ class Evidence:
     def film_faces_us(self) -> bool:
         return self.earned_um == math.inf
 
-    def look(self, place_um: tuple[float, float], z_um: float) -> tuple[Shot, float]:
+    def look(self, place_um: Place, z_um: float) -> tuple[Shot, float]:
         """A frame, and its unevenness over the noise."""
-        shot = self._rig.look(*place_um, z_um)
-        difference = self._pattern(shot.image) - np.median(self._far, axis=0)
-        return shot, float(self._over_noise(far_texture.band_energies(difference[None]))[0])
+        shot = self._rig.look(*place_um, z_um, settled=False)
+        patterns = self._patterns([shot.image, *self._dimmer_frames(self._frames_a_place - 1)])
+        energies = far_texture.band_energies(patterns - far_texture.shared_pattern(self._far))
+        return shot, float(self._over_noise(energies)[0])
 
     def least_at(self, z_um: float) -> float:
         """The unevenness that a film no further off than the last test allowed must have reached there."""
@@ -82,13 +81,19 @@ class Evidence:
     def earn_rise(self, from_um: float, wanted_um: float) -> None:
         """Tests the film at a height that is already allowed, until `earned_um` reaches the one wanted."""
         rig, limits, near = self._rig, self._rig.profile.thresholds, list[np.ndarray]()
-        for count in dict.fromkeys(min(count, len(self._places_um)) for count in PLACE_COUNTS):
-            self._far += self._patterns(self._places_um[len(self._far) : count], self._far_um)
-            near += self._patterns(self._places_um[len(near) : count][::-1], from_um)[::-1]
-            levels = self._over_noise(far_texture.unevenness(np.array(near)))
+        for rows in dict.fromkeys(min(rows, len(self._rows)) for rows in ROW_COUNTS):
+            count = rows * PLACES_IN_A_ROW
+            self._extend(self._far, rows, self._far_um)
+            self._extend(near, rows, from_um)
+            if self._far_glided and not self._camera.glides:  # moving frames compare only with their like
+                self._far, self._far_glided = [], False
+                return self.earn_rise(from_um, wanted_um)
+            if rows == 1:  # the light may have changed, as where oil came or went, and the noise with it
+                self._noise = np.maximum(self._far_noise, self._measure_noise())
+            levels = self._over_noise(far_texture.unevenness(near))
             level = float(np.median(levels))
             least, most = far_texture.growth_bounds(
-                np.array(self._far[:count]), np.array(near), self._noise, limits.evidence_sigmas
+                self._far[:count], near, (self._far_noise, self._noise), limits.evidence_sigmas
             )
             rig.diary.note(
                 "unevenness",
@@ -103,11 +108,9 @@ class Evidence:
             self.has_seen_film = True
             self.least_distance_um = self._distance_um(from_um, most)
             self.earned_um = max(self.earned_um, self._earned_by(from_um, least))
-            self.film_places_um = [
-                self._places_um[place] for place in sorted(np.argsort(-levels)[:FILM_PLACES])
-            ]
+            self._choose_film_places(levels)
             self._last_test = from_um, level, rig.envelope.blind_limit_um + self._distance_um(from_um, least)
-            too_faint = self._frames_a_place == 1 and count > PLACE_COUNTS[0] and level < PLAIN_OVER_NOISE
+            too_faint = self._frames_a_place == 1 and rows > 1 and level < PLAIN_OVER_NOISE
             if self.earned_um >= wanted_um or self._earned_by(from_um, most) <= from_um or too_faint:
                 return
 
@@ -115,12 +118,33 @@ class Evidence:
         """Leaves out the slope, which a hole's rim keeps up when all else is gone."""
         return (energies / self._noise)[:, 1:].max(axis=1)
 
-    def _patterns(self, places_um: list[tuple[float, float]], z_um: float) -> list[np.ndarray]:
-        return [self._pattern(self._rig.look(*place_um, z_um).image) for place_um in places_um]
+    def _choose_film_places(self, levels: np.ndarray) -> None:
+        """Back along the rows and out again, so that each move is short."""
+        chosen = sorted(np.argsort(-levels)[:FILM_PLACES].tolist(), reverse=True)
+        places_um = [place_um for row in self._rows for place_um in row]
+        self.film_places_um = [places_um[place] for place in chosen + chosen[-2:0:-1]]
 
-    def _pattern(self, first: Image) -> np.ndarray:
-        frames = first, *self._dimmer_frames(self._frames_a_place - 1)
-        return np.mean([far_texture.coarse_pattern(frame) for frame in frames], axis=0)
+    def _extend(self, places: list[np.ndarray], rows: int, z_um: float) -> None:
+        for row in self._rows[len(places) // PLACES_IN_A_ROW : rows]:
+            places += map(self._patterns, self._frames(row, z_um))
+
+    def _frames(self, row: list[Place], z_um: float) -> list[list[Image]]:
+        return self._camera.frames_in_passing(row, z_um) or [
+            [
+                self._rig.look(*place_um, z_um, settled=False).image,
+                *self._dimmer_frames(self._frames_a_place - 1),
+            ]
+            for place_um in row
+        ]
+
+    def _patterns(self, frames: list[Image]) -> np.ndarray:
+        """Repeats of a still place are averaged into one."""
+        patterns = self._without_contours(_coarse(frames))
+        return patterns.mean(axis=0, keepdims=True) if self._frames_a_place > 1 else patterns
+
+    def _measure_noise(self) -> np.ndarray:
+        repeats = self._without_contours(_coarse(self._dimmer_frames(NOISE_REPEATS)))
+        return far_texture.noise_energy(repeats) / self._frames_a_place
 
     def _dimmer_frames(self, count: int) -> list[Image]:
         """A camera rounds a smooth picture into contours. At several exposures they average out."""
@@ -147,20 +171,8 @@ class Evidence:
         return self._rig.envelope.blind_limit_um + rise_um
 
 
-def _places_um(rig: Rig, site_um: tuple[float, float], spacing_um: float) -> list[tuple[float, float]]:
-    """Rows of four, there and back. On a stage with little travel they lie closer."""
-    rows = ((0.5, 0), (-0.5, 0), (-1.5, 0), (1.5, 0), *product((0.5, -0.5, -1.5, 1.5), (4, -4)))
-    offsets = [
-        row * ACROSS + (shift + (step if number % 2 else -step)) * ALONG
-        for number, (row, shift) in enumerate(rows)
-        for step in (-1.5, -0.5, 0.5, 1.5)
-    ]
-    for _ in range(8):
-        places_um = [(float(x_um), float(y_um)) for x_um, y_um in site_um + spacing_um * np.array(offsets)]
-        if len(in_reach := [each for each in places_um if rig.motion.can_reach(*each)]) >= PLACE_COUNTS[1]:
-            break
-        spacing_um /= 2
-    return in_reach or [site_um] * PLACE_COUNTS[0]
+def _coarse(frames: list[Image]) -> np.ndarray:
+    return np.array([far_texture.coarse_pattern(frame) for frame in frames])
 
 
 def _stain(image: Image) -> float:

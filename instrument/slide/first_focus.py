@@ -16,8 +16,9 @@ from smearscan.instrument.errors import HardwareError, RunShort
 from smearscan.instrument.focus.autofocus import Autofocus
 from smearscan.instrument.focus.standard import shows_cells
 from smearscan.instrument.slide.approach import LEAST_STEP_UM, Approach
-from smearscan.instrument.slide.evidence import CLOSE_SPACING_UM, FACES_US_UM, SPACING_UM, Evidence
+from smearscan.instrument.slide.evidence import FACES_US_UM, Evidence
 from smearscan.instrument.slide.geometry import FIRST_FOCUS_X_UM, FIRST_FOCUS_Y_UM, SLIDE_UM
+from smearscan.instrument.slide.rows import CLOSE_SPACING_UM, SPACING_UM
 from smearscan.instrument.slide.stain import Stain, find_stain
 
 FRAMES_FOR_FAINT_FILM = 4  # a frame takes less time than a move

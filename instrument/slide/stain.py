@@ -8,8 +8,11 @@ import numpy as np
 from smearscan.instrument.devices.rig import Rig
 from smearscan.instrument.slide.geometry import FIRST_FOCUS_X_UM, SLIDE_UM
 
+MOST_DIMMINGS = 3
 SITES = 9  # under 4 mm apart, and the shortest film is 15 mm long
 OVER_NOISE = 6  # standard errors; the range of nine reaches 4.4 once in 20 times
+TINT_OF_DARKENING = 0.035  # a camera's three colours do not follow the light quite alike
+PLAIN_TINT = 2
 # From the logarithms of red, green and blue, to darkness and two tints.
 _AXES = np.array([[-1, -1, -1], [1.5, -3, 1.5], [-1.5, 0, 1.5]]) / 3
 
@@ -31,10 +34,15 @@ def find_stain(rig: Rig) -> Stain | None:
     sites_um = np.linspace(low_um, high_um, SITES)
     if abs(motion.position_um[0] - high_um[0]) < abs(motion.position_um[0] - low_um[0]):
         sites_um = sites_um[::-1]
-    colours = [[cv2.mean(rig.look(*site_um).image)[:3] for _ in range(2)] for site_um in sites_um]
-    twice = np.log(np.array(colours) + 1) @ _AXES.T
+    for _ in range(MOST_DIMMINGS):  # clipping tints a frame
+        frames = [rig.look(x_um, y_um, settled=False).image for x_um, y_um in sites_um for _ in range(2)]
+        if not rig.dim_if_clipped(frames):
+            break
+    colours = np.reshape([cv2.mean(frame)[:3] for frame in frames], (SITES, 2, 3))
+    twice = np.log(colours + 1) @ _AXES.T
     stains, noise = twice.mean(axis=1), np.sqrt(twice.var(axis=1, ddof=1).mean(axis=0) / 2)
-    least = np.maximum(OVER_NOISE * noise, (limits.least_darkening, limits.least_tint, limits.least_tint))
+    least_tint = max(limits.least_tint, TINT_OF_DARKENING * np.ptp(stains[:, 0]))
+    least = np.maximum(OVER_NOISE * noise, (limits.least_darkening, least_tint, least_tint))
     clearness = np.ptp(stains, axis=0) / least
     rig.diary.note(
         "stain", darkening=np.ptp(stains[:, 0]), tint=np.ptp(stains[:, 1]), over_least=clearness.max()
@@ -42,7 +50,9 @@ def find_stain(rig: Rig) -> Stain | None:
     if clearness.max() < 1:
         return None
     # Every stain darkens a frame, and takes more green than red and blue together.
-    amounts = (stains[:, :2] - stains[:, :2].min(axis=0)) / least[:2] @ clearness[:2]
+    # The edge of the oil darkens it too, so a plain tint is the better guide.
+    weights = (0, 1) if clearness[1] > PLAIN_TINT else clearness[:2]
+    amounts = (stains[:, :2] - stains[:, :2].min(axis=0)) / least[:2] @ weights
     most = int(amounts.argmax())
     # A film thins slowly toward its tail, and ends at once at its head.
     toward = 1 if amounts @ (sites_um[:, 0] - sites_um[most, 0]) > 0 else -1

@@ -12,7 +12,8 @@ from smearscan.instrument.errors import HardwareError, RunShort
 from smearscan.instrument.focus.autofocus import Autofocus
 from smearscan.instrument.operator import Operator
 from smearscan.instrument.setup.storing import store_bench
-from smearscan.instrument.slide.first_focus import find_first_focus
+from smearscan.instrument.slide.evidence import Evidence
+from smearscan.instrument.slide.first_focus import find_first_focus, go_to_first_site
 
 BLIND_LIMIT_UM = -310
 
@@ -50,8 +51,9 @@ def test_a_thick_slide_upside_down_is_out_of_reach(simulated_rig, thicker_um):
         ({}, {}),
         ({}, {"end": "coloured", "start_mm": [8, 12]}),
         ({"simulator.camera.colour_wander": 0.002}, {}),
+        ({}, {"oil": {"drop_mm": 12}, "light": {"brightness": 1.4, "warmth": -0.1}, "start_mm": [25, 12]}),
     ],
-    ids=["plain", "coloured end", "wandering colour"],
+    ids=["plain", "coloured end", "wandering colour", "edge of the oil"],
 )
 def test_the_objective_stays_clear_of_a_thick_blank_slide(simulated_rig, edited_profile, camera, slide):
     rig, world = simulated_rig(edited_profile("sim-budget", camera), blank=True, thicker_um=300, **slide)
@@ -61,12 +63,37 @@ def test_the_objective_stays_clear_of_a_thick_blank_slide(simulated_rig, edited_
     assert not world.collided
 
 
+def test_a_stage_too_fast_for_its_camera_stops_at_each_place(simulated_rig, edited_profile):
+    fast = {"stage.acceleration_mm_s2": 2000, "simulator.xy.acceleration_mm_s2": 2000}
+    fast |= {"stage.speed_mm_s": 35, "simulator.xy.speed_mm_s": 35}
+    rig, world = simulated_rig(edited_profile("sim-bench", fast))
+    evidence = Evidence(rig, go_to_first_site(rig))
+    evidence.earn_rise(BLIND_LIMIT_UM, 0)
+    assert [len(patterns) for patterns in evidence._far[:8]] == 8 * [1]
+    assert evidence.earned_um > BLIND_LIMIT_UM + 100
+    assert not world.collided
+
+
+def test_a_webcams_contours_do_not_hide_a_thin_slide(simulated_rig, edited_profile):
+    webcam = {"simulator.camera.gamma": 2.0, "simulator.camera.jpeg_quality": 72}
+    rig, world = simulated_rig(edited_profile("sim-bench", webcam), thicker_um=-250)
+    assert in_focus(world, approach(rig))
+
+
+def test_the_edge_of_the_oil_is_not_taken_for_a_pale_films_stain(simulated_rig):
+    short = {"length_mm": 17, "monolayer_mm": 5}
+    rig, world = simulated_rig(
+        "sim-budget", red_cells="pale", tongue=short, oil={"drop_mm": 15}, start_mm=[50, 12]
+    )
+    assert in_focus(world, approach(rig))
+
+
 def test_a_gradient_in_the_light_is_not_taken_for_film(simulated_rig):
     rig, world = simulated_rig("sim-budget", light={"gradient": 0.1, "new_dust": 8, "brightness": 1.5})
     assert in_focus(world, approach(rig))
 
 
-@pytest.mark.parametrize("at_s", [7.5, 8.6])
+@pytest.mark.parametrize("at_s", [2.5, 3.9, 5.0])
 def test_the_objective_does_not_rise_behind_a_bubble(simulated_rig, at_s):
     rig, world = simulated_rig("sim-bench", faults=[{"kind": "bubble", "at_s": at_s}])
     with pytest.raises(HardwareError, match="bubble"):
@@ -75,7 +102,7 @@ def test_the_objective_does_not_rise_behind_a_bubble(simulated_rig, at_s):
 
 
 def test_a_bubble_that_passes_only_delays_the_approach(simulated_rig):
-    rig, world = simulated_rig("sim-bench", faults=[{"kind": "bubble", "at_s": 8, "for_s": 1.5}])
+    rig, world = simulated_rig("sim-bench", faults=[{"kind": "bubble", "at_s": 4.5, "for_s": 1.5}])
     assert in_focus(world, approach(rig))
 
 
