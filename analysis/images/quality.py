@@ -62,6 +62,12 @@ class FieldQuality:
         return self._coarse_energy - 2 * math.log(self.contrast + 1e-6)
 
     @property
+    def crispness(self) -> float:
+        """Coarse detail over detail three times as large, less the noise. No stain or cell shape sways it."""
+        detail = math.exp(self._coarse_energy) - math.exp(self._noise._coarse_energy)
+        return math.log(max(detail, 1e-12)) - self._cell_energy
+
+    @property
     def fine_sharpness(self) -> float:
         """For the amount of film that shows it, so that fields can be compared."""
         return self._fine_energy - math.log(self.film_density)

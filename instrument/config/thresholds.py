@@ -37,8 +37,10 @@ class Thresholds(Strict):
     glass_contrast_share: Share = 0.06  # of the monolayer's; film 30 µm from focus still has 0.1
     cells_over_noise: PositiveFloat = 4  # twice the noise in amplitude
 
-    # Coarse sharpness at best focus. Real fields give -3.3 to -5.3; simulated ones with no oil, under -6.1.
+    # At best focus a film must pass both. Real fields have a coarse sharpness of -3.3 to -5.3 and a crispness
+    # of -0.3 to -1.4. With no oil, simulated ones have under -5.5 and under -2.1.
     least_coarse_sharpness: float = -5.85
+    least_crispness: float = -1.92
     oil_follows_within_s: float = Field(3.5, ge=0, le=30)  # users of oil lenses report 2 to 3 s
 
     # Fine blur. In the simulator these stand for about 0.4, 0.5 and 0.8 µm of defocus.
@@ -60,7 +62,7 @@ class Thresholds(Strict):
     # The share of a field that lies in gaps between red cells. In simulated films of real and of drawn cells,
     # the monolayer has 0.02 to 0.09, and the tail 0.1 to 0.4.
     gap_share: Share = 0.095
-    usual_red_cells_per_mm2: PositiveFloat = 6000  # only for films whose cells overlap everywhere
+    usual_red_cells_per_mm2: PositiveFloat = 6000  # in a monolayer; patients have half to twice as many
     # Film against the monolayer's middle: where islands close up, and where cells begin to lie in two layers.
     monolayer_thickness: Span = (0.8, 1.22)
 

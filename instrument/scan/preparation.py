@@ -16,7 +16,7 @@ from smearscan.instrument.slide.first_focus import FirstFocus, find_first_focus
 from smearscan.instrument.slide.geometry import searchable_x_um, searchable_y_um
 from smearscan.instrument.slide.monolayer import find_monolayer, walk_to
 from smearscan.instrument.slide.places import KnownPlaces
-from smearscan.instrument.slide.probing import LEAST_RED_CELLS
+from smearscan.instrument.slide.wedge import LEAST_RED_CELLS
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,7 @@ class Preparation:
             self._settle_on(walk_to(rig, autofocus, first.shot.x_um, first.shot.y_um) or first.shot)
             raise
         self._settle_on(shot)
-        film_density = monolayer.probe.film_density / monolayer.thickness
-        autofocus.standard.learn_monolayer(rig.optics, film_density)
+        autofocus.standard.learn_monolayer(rig.optics, monolayer.film_density)
         if monolayer.doubt:
             self.log.flag(f"The film is poor: {monolayer.doubt}. It was counted there.")
         return AreaChosen(
@@ -75,7 +74,7 @@ class Preparation:
             x_um=searchable_x_um(rig),
             y_um=searchable_y_um(rig),
             start_x_um=shot.x_um,
-            monolayer_density=None if rig.surveying else film_density,
+            monolayer_density=None if rig.surveying else monolayer.film_density,
             first_side=1 if monolayer.room_toward > 0 else -1,
             search=self.search,
         )

@@ -22,23 +22,32 @@ LANDMARK_OVERLAP_UM = 30
 
 def focus_exactly(rig: Rig, autofocus: Autofocus, x_um: float, y_um: float) -> Shot:
     """A short stack, whose sharpest frame becomes the standard for this slide. It must be good in itself."""
-    least = rig.profile.thresholds.least_coarse_sharpness
+    limits = rig.profile.thresholds
+
+    def is_sharp(shot: Shot) -> bool:
+        quality = shot.quality
+        return (
+            quality.coarse_sharpness >= limits.least_coarse_sharpness
+            and quality.crispness >= limits.least_crispness
+        )
+
     rig.keep_exposure(autofocus.look_at(x_um, y_um).image)
     for has_waited in (False, True):
         heights_um = autofocus.predict_um(x_um, y_um) + np.array(STACK_UM)
         best = max(map(autofocus.look_from, heights_um), key=lambda shot: shot.middle_sharpness)
-        sharpness = best.quality.coarse_sharpness
-        rig.diary.note("sharpness", z_um=best.z_um, sharpness=sharpness, least=least)
-        if sharpness >= least and autofocus.standard.shows_cells(best):
+        sharpness, crispness = best.quality.coarse_sharpness, best.quality.crispness
+        rig.diary.note("sharpness", z_um=best.z_um, sharpness=sharpness, crispness=crispness)
+        if is_sharp(best) and autofocus.standard.shows_cells(best):
             autofocus.standard.learn_film(best)
             autofocus.standard.learn_red_cells(best)
             rig.keep_exposure(best.image)  # oil that was still on its way dims the picture
             return best
         if not has_waited:
-            rig.wait_for_oil(lambda shot: shot.quality.coarse_sharpness >= least)
+            rig.wait_for_oil(is_sharp)
             autofocus.focus_roughly(rig.look())
     raise HardwareError(
-        f"Focus: the film is blurred even at its best (sharpness {sharpness:.1f}, where {least:g} is the "
+        f"Focus: the film is blurred even at its best (sharpness {sharpness:.1f} and crispness "
+        f"{crispness:.1f}, where {limits.least_coarse_sharpness:g} and {limits.least_crispness:g} are the "
         "least). Check that there is oil, with no bubble."
     )
 

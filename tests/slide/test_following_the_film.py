@@ -1,5 +1,6 @@
 import pytest
 
+from smearscan.instrument.errors import HardwareError
 from smearscan.instrument.focus.autofocus import Autofocus
 from smearscan.instrument.slide.checks import focus_exactly
 from smearscan.instrument.slide.first_focus import find_first_focus
@@ -65,3 +66,13 @@ def test_a_walk_that_meets_a_dark_label_turns_back(simulated_rig, monkeypatch):
     _, shot = find_monolayer(rig, autofocus, first, thinner_toward=-1)
     assert darkened
     assert world.zone(shot.x_um, shot.y_um) == "monolayer"
+
+
+@pytest.mark.parametrize("red_cells", ["normal", "pale", "dark_rings"])
+def test_a_film_with_no_oil_is_refused_whatever_its_red_cells(simulated_rig, red_cells):
+    rig, _ = simulated_rig(
+        "sim-budget", red_cells=red_cells, oil={"drop_mm": 0}, start_mm=[46, 12], thicker_um=200
+    )
+    autofocus, first, _ = approach(rig)
+    with pytest.raises(HardwareError, match=r"blurred even at its best.*oil"):
+        focus_exactly(rig, autofocus, first.x_um, first.y_um)

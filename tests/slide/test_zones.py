@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,17 +5,24 @@ from hypothesis import strategies as st
 
 from smearscan.instrument.config.thresholds import Thresholds
 from smearscan.instrument.errors import RunShort
+from smearscan.instrument.slide.wedge import Field
 from smearscan.instrument.slide.zones import Probe, choose_monolayer
 
 
-def film_probe(thickness_at, per_mm2=6500, overlapped=0.04):
+def probe_of(x_um, per_mm2, overlapped, film_density, gap_share=0.05):
+    return Probe(x_um, 2 * (Field(round(0.015 * per_mm2), 0.015, overlapped, gap_share, film_density),))
+
+
+def film_probe(thickness_at, per_mm2=6500, overlapped=0.04, gap_share=0.05):
     def probe(x_um):
         layers = thickness_at(x_um / 1000)
         # The sparser the film, the less often a cell of the second layer lands on another.
         cover = min(4e-5 * per_mm2, 0.38)  # where there are very many, they are small
         share = min(overlapped + 2.0 * cover * max(layers - 1.0, 0), 0.98)
-        density = per_mm2 * min(layers, 2.8)
-        return Probe(x_um, density, share, 0.1 * layers, is_even=layers > 0.75, is_glass=layers == 0)
+        gaps = gap_share if layers > 0.75 else 0.25
+        return (
+            probe_of(x_um, per_mm2 * min(layers, 2.8), share, 0.1 * layers, gaps) if layers else Probe(x_um)
+        )
 
     return probe
 
@@ -48,7 +53,7 @@ def test_a_narrow_monolayer_is_found_however_few_red_cells_the_patient_has(start
 
 @pytest.mark.parametrize("hint", [-1, 1])
 def test_one_lucky_field_in_the_thick_part_is_not_taken_for_the_monolayer(hint):
-    lucky = Probe(36_000, 8000, 0.02, 0.13, is_even=True, is_glass=False)
+    lucky = probe_of(36_000, 8000, 0.02, 0.13)
     assert 42_000 <= choose_monolayer(lucky, film_probe(wedge), hint, Thresholds()).probe.x_um <= 52_000
 
 
@@ -62,7 +67,7 @@ def test_a_poor_film_is_counted_in_its_best_part_and_not_in_its_tail(overlapped)
 def test_a_hole_in_the_thick_part_is_not_taken_for_the_tail():
     def probe(x_um):
         in_hole = 24_500 < x_um < 25_500
-        return Probe(x_um, 7800, 0.5, 0.12, is_glass=False) if in_hole else film_probe(short_film)(x_um)
+        return probe_of(x_um, 7800, 0.5, 0.12, 0.3) if in_hole else film_probe(short_film)(x_um)
 
     assert 0.75 < short_film(choose(probe, 22, 1).probe.x_um / 1000) < 1.3
 
@@ -72,15 +77,15 @@ def test_a_thin_rim_with_little_overlap_does_not_displace_the_band_before_it():
         along_mm = [40, 45, 50.5, 51, 52, 54]
         per_mm2 = float(np.interp(x_um / 1000, along_mm, [12_000, 8000, 7300, 5000, 2400, 0]))
         share = float(np.interp(x_um / 1000, along_mm, [0.7, 0.22, 0.22, 0.1, 0.1, 0]))
-        return Probe(x_um, per_mm2, share, per_mm2 / 6e4, is_even=per_mm2 > 4000, is_glass=not per_mm2)
+        gap_share = 0.05 if per_mm2 > 4000 else 0.25
+        return probe_of(x_um, per_mm2, share, per_mm2 / 6e4, gap_share) if per_mm2 else Probe(x_um)
 
     assert 45_000 < choose(probe, 42.7, 1).probe.x_um < 50_500
 
 
 def test_a_patchy_single_layer_is_better_than_an_even_heap():
     def probe(x_um):
-        found = film_probe(short_film)(x_um)
-        return replace(found, is_even=found.overlapped > 0.5)
+        return film_probe(short_film, gap_share=0.05 if short_film(x_um / 1000) > 1.9 else 0.16)(x_um)
 
     found = choose(probe, 27.3, 1)
     assert 0.7 < short_film(found.probe.x_um / 1000) < 1.35
@@ -88,7 +93,7 @@ def test_a_patchy_single_layer_is_better_than_an_even_heap():
 
 
 def test_a_film_is_not_called_too_thick_before_both_of_its_ends_are_seen():
-    undercounted = Probe(24_000, 3300, 0.94, 0.3, is_glass=False)
+    undercounted = probe_of(24_000, 3300, 0.94, 0.3, 0.3)
     assert 42_000 <= choose_monolayer(undercounted, film_probe(wedge), 1, Thresholds()).probe.x_um <= 52_000
 
 

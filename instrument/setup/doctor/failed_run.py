@@ -1,5 +1,7 @@
 """Explaining how a run ended, from its folder alone."""
 
+import math
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -32,12 +34,13 @@ STEPS = {
     ),
     "climb": ("Tries at focus.", "Z {z_um:.0f} µm: sharpness {sharpness:.1f}"),
     "film": (
-        "Red cells along the film. A monolayer has few overlapped, and lies evenly (1).",
-        "x {x_mm:.1f} mm: {per_mm2:.0f} per mm², {overlapped:.0%} overlapped, even {even:.0f}",
+        "Red cells along the film. A monolayer has few overlapped.",
+        "x {x_mm:.1f} mm: {per_mm2:.0f} per mm², {overlapped:.0%} overlapped",
     ),
     "sharpness": (
-        "Sharpness at best focus. Too little means no oil, a bubble, or a dirty objective.",
-        "Z {z_um:.1f} µm: {sharpness:.1f}, where {least:g} is the least",
+        "The film at best focus. A sharpness under about -5.9 or a crispness under -1.9 means no oil, "
+        "a bubble or a dirty objective.",
+        "Z {z_um:.1f} µm: sharpness {sharpness:.1f}, crispness {crispness:.1f}",
     ),
     "scale": (
         "The pixel size, over the calibrated one. It should be 1; nan means that the picture was lost.",
@@ -61,10 +64,8 @@ def explain_run(folder: Path, show: Callable[[str], None]) -> None:
             if measured := [figures for name, figures in start.figures if name == step][-MOST_LINES_A_STEP:]:
                 show(f"\n{meaning}")
                 for figures in measured:
-                    show(
-                        "  "
-                        + line.format_map({k: float("nan") if v is None else v for k, v in figures.items()})
-                    )
+                    known = {name: figure for name, figure in figures.items() if figure is not None}
+                    show("  " + line.format_map(defaultdict(lambda: math.nan, known)))
         show(f"\n{FRAMES_FILE} has the last frames. It and {RECORD_FILE} are fit to attach to a report.")
     if not run.live and (advice := next_step(status, reason)):
         show(f"\nNext: {advice}")
