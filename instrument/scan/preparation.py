@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from smearscan.analysis.record.events import AreaChosen, CellRecorded
 from smearscan.instrument.config.protocol import Area
 from smearscan.instrument.devices.rig import Rig
@@ -77,6 +79,7 @@ class Preparation:
             monolayer_density=None if rig.surveying else monolayer.film_density,
             first_side=1 if monolayer.room_toward > 0 else -1,
             search=self.search,
+            tail_x_um=float(np.clip(monolayer.tail_x_um, *searchable_x_um(rig))),
         )
 
     def find_place_again(self, earlier: Earlier, first: CellRecorded, bearings: Bearings) -> None:

@@ -17,6 +17,8 @@ MOST_PROBES = 20
 SURE = 0.9  # that a place is in the monolayer
 WELL_INSIDE = (THIN_RIM + 0.04, THICK_RIM - 0.1)  # lanes need some room
 TRAVEL_UM = 12_000  # that takes as long as a probe
+TAIL_THICKNESS = 0.55
+FURTHEST_TAIL_UM = 15_000
 UNEVEN = 1.5  # times the usual gaps
 LEAST_OF_USUAL, MOST_OF_USUAL = 0.2, 2.0  # red cells per mm² in any monolayer
 
@@ -41,6 +43,7 @@ class Monolayer:
     probe: Probe
     film_density: float  # in its middle
     room_toward: int  # the way along X in which more of it lies
+    tail_x_um: float  # where the film is likely to have broken into islands
     doubt: str = ""  # why even this part is poor
 
 
@@ -61,6 +64,7 @@ class _Walk:
     """What the probes say so far, at each place of a row that runs a step past the film that was seen."""
 
     def __init__(self, probes: list[Probe], wedges: Wedges) -> None:
+        self._wedges = wedges
         self._probes, self._film = probes, [each for each in probes if each.fields]
         seen_um = [each.x_um for each in self._film or probes[:1]]
         glass_um = [each.x_um for each in probes if not each.fields]
@@ -124,7 +128,12 @@ class _Walk:
             densities / np.clip(thickness, THIN_RIM, THICK_RIM) ** 0.7, weights=sureness**2 + 1e-9
         )
         tailward = self._likeliest_tailward
-        return Monolayer(film[best], float(in_middle), tailward if thickness[best] > 1.1 else -tailward)
+        onward_um = film[best].x_um + tailward * np.arange(0, FURTHEST_TAIL_UM, FINEST_STEP_UM)
+        chances, onward, _ = self._wedges.likeliest(onward_um)
+        tail_x_um = float(onward_um[np.abs(chances @ onward - TAIL_THICKNESS).argmin()])
+        return Monolayer(
+            film[best], float(in_middle), tailward if thickness[best] > 1.1 else -tailward, tail_x_um
+        )
 
 
 def _judged(found: Monolayer, limits: Thresholds) -> Monolayer:
