@@ -4,6 +4,8 @@ It only takes frames at the predicted focus. It never searches in Z, so a tail t
 prediction, or outside the oil, goes unseen, and the result says how many fields were looked at.
 """
 
+import math
+
 import numpy as np
 
 from smearscan.analysis.film.findings import Platelet
@@ -11,6 +13,7 @@ from smearscan.analysis.locating.film import locate_film
 from smearscan.analysis.record.events import AreaChosen
 from smearscan.analysis.record.film_keeper import AssessedField
 from smearscan.analysis.record.film_rows import platelet_rows, red_cell_rows
+from smearscan.instrument.devices.kinematics import travel_s
 from smearscan.instrument.devices.rig import Rig
 from smearscan.instrument.devices.shot import Shot
 from smearscan.instrument.focus.autofocus import Autofocus
@@ -18,23 +21,28 @@ from smearscan.instrument.scan.film_frames import FilmFrames
 
 TAIL_FIELDS = 4
 MOST_FRAMES = 7
+LONGEST_TRAVEL_UM = 18_000  # the look may take as long as this does: 2.6 s at 7 mm/s
 STEP_ON_UM, STEP_BACK_UM = 2000, 1000  # from film that is still a monolayer, and from bare glass
-TAIL_THICKNESS = 0.75  # in monolayers: where red cells part into islands
+TAIL_THICKNESS = 0.8  # in monolayers: where red cells begin to part into islands
 HEAD_THICKNESS = 1.6  # then the tail lies the other way, too far off for a brief look
-MOST_FOCUS_ERROR_UM = 10  # of the prediction. The objective has at least ten times that to spare
+MIDDLE_SHARE = 1 / 3  # of the film's width; toward its sides it ends sooner
+MOST_FOCUS_ERROR_UM = 10  # of the prediction. An oil objective has ten times that to spare
 
 
 class TailLook:
     def __init__(self, rig: Rig, autofocus: Autofocus, frames: FilmFrames) -> None:
         self._rig, self._autofocus, self._frames = rig, autofocus, frames
+        self._until_s = rig.clock.now_s() + travel_s(LONGEST_TRAVEL_UM, rig.profile.stage)
 
     def look(self, area: AreaChosen) -> None:
-        """Ends at the first clump."""
-        if (tail_x_um := area.tail_x_um) is None:
+        """Ends at the first clump, and at the first frame that is too blurred to show one."""
+        if area.tail_x_um is None:
             return
-        standard, tailward = self._autofocus.standard, float(np.sign(tail_x_um - area.start_x_um))
-        # A film is longest along its middle, which is also where its focus was measured furthest.
-        x_um, y_um = tail_x_um, float(np.mean(area.y_um))
+        rig, standard = self._rig, self._autofocus.standard
+        x_um, tailward = area.tail_x_um, math.copysign(1, area.tail_x_um - area.start_x_um)
+        middle_um, reach_um = np.mean(area.y_um), MIDDLE_SHARE * np.ptp(area.y_um) / 2
+        y_um = float(np.clip(rig.motion.position_um[1], middle_um - reach_um, middle_um + reach_um))
+        step_um = math.copysign(1.2 * rig.optics.field_um[1], middle_um - y_um)
         fields = 0
         for _ in range(MOST_FRAMES):
             if not (shot := self._look_at(x_um, y_um)):
@@ -45,25 +53,28 @@ class TailLook:
             if not fields and not 0 < thickness < TAIL_THICKNESS:
                 x_um += tailward * (STEP_ON_UM if thickness else -STEP_BACK_UM)
                 continue
-            fields += 1
-            if self._shows_a_clump(shot) or fields == TAIL_FIELDS:
-                return
-            y_um += 1.2 * self._rig.optics.field_um[1]
+            if thickness:
+                fields += 1
+                # There the locator finds about half of the simulator's clumps.
+                is_blurred = standard.coarse_blur(shot) > rig.profile.thresholds.unsearchable_blur
+                if is_blurred or self._shows_a_clump(shot) or fields == TAIL_FIELDS:
+                    return
+            y_um += step_um
 
     def _look_at(self, x_um: float, y_um: float) -> Shot | None:
-        """None where the stage or the objective should not go."""
+        """None where the stage or the objective should not go, or there is no time to."""
         rig, film = self._rig, self._autofocus.surface.predict(x_um, y_um)
         is_known = film.error_um < MOST_FOCUS_ERROR_UM and film.z_um < rig.envelope.ceiling_um(x_um, y_um)
-        if not (is_known and rig.motion.can_reach(x_um, y_um)):
+        away_s = travel_s(math.dist((x_um, y_um), rig.motion.position_um[:2]), rig.profile.stage)
+        is_in_time = rig.clock.now_s() + away_s + rig.still_frame_s < self._until_s
+        if not (is_known and is_in_time and rig.motion.can_reach(x_um, y_um)):
             return None
         self._autofocus.start_toward(x_um, y_um)
         self._frames.work_while_moving(rig.motion)
         return rig.look()
 
     def _shows_a_clump(self, shot: Shot) -> bool:
-        """Records the frame, unless it is too blurred to show one."""
-        if self._autofocus.standard.coarse_blur(shot) > self._rig.profile.thresholds.unsearchable_blur:
-            return False
+        """Records the frame."""
         image, um_per_px = shot.shading.correct(shot.image), shot.optics.um_per_px
         found = locate_film(image, um_per_px, shot.cells).clumps
         spots = np.column_stack([found.x_px, found.y_px, found.diameter_um]).tolist()
