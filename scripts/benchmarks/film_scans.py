@@ -52,9 +52,9 @@ def measure_delay(protocol: dict[str, Any], seeds: range) -> None:
     scan({**protocol, "count": 2}, clock="hardware")  # what is loaded once must burden neither side
     for seed in seeds:
         without, whole = (scan({**protocol, "leukocytes_only": only}, seed=seed) for only in (True, False))
-        platelets = whole["platelets"]
+        platelets, later_s = whole["platelets"], whole["seconds"] - without["seconds"]
         print(
-            f"seed {seed}: {without['seconds']:.1f} s, and {whole['seconds'] - without['seconds']:+.1f} s with "
+            f"seed {seed}: {without['seconds']:.1f} s, and {later_s:+.1f} s with "
             f"the film: {platelets['red_cells']} red cells, {platelets['tail_fields']} fields of the tail, "
             f"{platelets['clumps']} clumps. {without['megabytes']:.0f} MB, and {whole['megabytes']:.0f} MB",
             flush=True,
