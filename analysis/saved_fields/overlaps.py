@@ -18,7 +18,7 @@ SAME_CELL_UM = 1.3
 # Among 220 real fields of two labs and 100 simulated ones, up to 7 cells agreed by chance.
 LEAST_SHARED_CELLS = 8
 LEAST_SHARED_SHARE = 0.7  # of the cells in the overlap
-FIRST_REACH_UM = 30  # from a triangle, within which its own pose holds
+FIRST_REACH_UM = 30.0  # from a triangle, within which its own pose holds
 MOST_MATCHES = 150  # with one field; more say nothing new
 MOST_TRIES = 12
 

@@ -6,6 +6,7 @@ count: 100                   # leukocytes, 1 to 10000
 search: auto                 # auto | tile | sweep | survey; auto is the fastest that the rig allows
 area: auto                   # auto finds the monolayer; or {x_mm: [45, 49], y_mm: [5, 20]}
 method: network              # network | gram-schmidt | ict | the folder of a trained model
+leukocytes_only: false       # true leaves out red cells and platelets
 max_minutes: 20
 simulation:                  # simulated profiles only
   seed: 1

@@ -21,7 +21,8 @@ class Assortment:
 
     def __init__(self, spec: SlideSpec, stain: Stain, kind: bank.Kind) -> None:
         usual = bank.draw_bank(spec.seed, stain, kind)
-        percents = {**(spec.red_cell_shapes or {}), _PARASITISED: spec.parasitised_percent}
+        percents = {str(shape): percent for shape, percent in (spec.red_cell_shapes or {}).items()}
+        percents[_PARASITISED] = spec.parasitised_percent
         self._kinds = [name for name, percent in percents.items() if percent]
         self._bounds = np.cumsum([percents[name] for name in self._kinds]) / 100
         self._large_share = spec.large_platelet_percent / 100
