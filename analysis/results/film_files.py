@@ -1,7 +1,9 @@
 """`film.csv`, and the film's part of `result.json`."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -23,13 +25,37 @@ from smearscan.analysis.results.film_result import FilmResult, size_is_known
 
 COLUMNS = ("kind", "x_um", "y_um", "source", "diameter_um", "shape", "inclusion")
 
+# A reviewer's mark alters one field's lines. Each field's are kept, with the state that they were made for.
+_written: WeakKeyDictionary[FilmField, tuple[object, bytes]] = WeakKeyDictionary()
+
 
 def write_film_table(run: RunRecord) -> None:
     """Callers hold `results_lock`. A run that looked at no film gets the heading alone."""
     unsized = () if size_is_known(run) else SIZE_SHAPES
     shapes = ["normal" if shape in unsized else shape or "" for shape in STORED_SHAPES]
-    parts = ("".join(_lines(field, shapes, run.review.film)).encode() for field in run.film.fields)
-    write_table(run.folder, FILM_FILE, b"".join([csv_text(COLUMNS, []).encode(), *parts]))
+    parts, decisions, undecided = [csv_text(COLUMNS, []).encode()], _decisions_by_field(run), FilmDecisions()
+    for field in run.film.fields:
+        decided = decisions.get(field.number, undecided)
+        state = len(run.events), decided
+        if field not in _written or _written[field][0] != state:
+            _written[field] = state, "".join(_lines(field, shapes, decided)).encode()
+        parts.append(_written[field][1])
+    write_table(run.folder, FILM_FILE, b"".join(parts))
+
+
+def _decisions_by_field(run: RunRecord) -> dict[int, FilmDecisions]:
+    film, decided = run.film, run.review.film
+    by_field: dict[int, FilmDecisions] = defaultdict(FilmDecisions)
+    # A review outlives a power cut that the last fields may not, and then names what is no longer there.
+    for cell_id, verdict in decided.verdicts.items():
+        if cell_id < film.next_red_cell_id:
+            by_field[film.field_of_red_cell(cell_id).number].verdicts[cell_id] = verdict
+    for platelet_id in decided.removed_platelets:
+        if platelet_id < film.next_platelet_id:
+            by_field[film.field_of_platelet(platelet_id).number].removed_platelets.add(platelet_id)
+    for place, mark in decided.added_platelets.items():
+        by_field[mark.field].added_platelets[place] = mark
+    return by_field
 
 
 def _lines(field: FilmField, shapes: list[str], decided: FilmDecisions) -> Iterator[str]:
@@ -47,20 +73,17 @@ def _lines(field: FilmField, shapes: list[str], decided: FilmDecisions) -> Itera
     yield from lines(cells, ["red_cell"] * len(cells), ends)
     kinds = ("platelet_clump" if clump else "platelet" for clump in platelets["clump"].tolist())
     yield from lines(platelets, kinds, [",false"] * len(platelets))
-    for (number, at_px), mark in decided.added_platelets.items():
-        if number == field.number:  # nobody measured it
-            x_um, y_um = field.places_um(np.array(at_px)).tolist()
-            yield f"{'platelet_clump' if mark.clump else 'platelet'},{x_um:.2f},{y_um:.2f}{source},,false\r\n"
+    for (_, at_px), mark in decided.added_platelets.items():  # these have no diameter
+        x_um, y_um = field.places_um(np.array(at_px)).tolist()
+        yield f"{'platelet_clump' if mark.clump else 'platelet'},{x_um:.2f},{y_um:.2f}{source},,false\r\n"
 
 
 def _as_reviewed(field: FilmField, decided: FilmDecisions) -> tuple[np.ndarray, np.ndarray]:
     cells, platelets = field.red_cell_rows.copy(), field.platelet_rows.copy()
     for cell_id, verdict in decided.verdicts.items():
-        if 0 <= (row := cell_id - field.first_red_cell_id) < len(cells):
-            cells["inclusion"][row] = verdict != "dismissed"
+        cells["inclusion"][cell_id - field.first_red_cell_id] = verdict != "dismissed"
     for platelet_id in decided.removed_platelets:
-        if 0 <= (row := platelet_id - field.first_platelet_id) < len(platelets):
-            platelets["counted"][row] = False
+        platelets["counted"][platelet_id - field.first_platelet_id] = False
     return cells, platelets
 
 

@@ -49,7 +49,7 @@ SCREENS = {
     "run/long/fields": ".searched-field",
     "run/long/report": ".paper iframe",
 }
-CHANGES = {"review": "t", "red-cells": "1", "platelets": "c"}  # a key that changes something on each tab
+CHANGE_KEYS = {"review": "t", "red-cells": "1"}
 UNTIL_DRAWN = """async (selector) => {
   const frame = () => new Promise((resolve) => setTimeout(resolve, 10));
   const framed = () => document.querySelector("iframe")?.contentDocument;
@@ -144,11 +144,14 @@ def open_screen(page: Page, address: str) -> None:
     page.evaluate(UNTIL_DRAWN, SCREENS[address])
 
 
-def change_by_key(page: Page, key: str) -> None:
+def change(page: Page, tab: str) -> None:
     with page.expect_response(
         lambda response: response.request.method == "POST" and "/seen" not in response.url
     ):
-        page.keyboard.press(key)
+        if tab in CHANGE_KEYS:
+            page.keyboard.press(CHANGE_KEYS[tab])
+        else:  # adds a platelet, or takes that mark away
+            page.click(".viewer > svg")
     page.evaluate(UNTIL_DRAWN, "main")
 
 
@@ -177,10 +180,10 @@ def time_screens(scratch: Path) -> None:
             meter.show(
                 "a run's poll", partial(page.request.get, f"api/runs/long?known_cells={cell_count}"), 5
             )
-            for tab, key in CHANGES.items():
+            for tab in (*CHANGE_KEYS, "platelets"):
                 open_screen(page, f"run/long/{tab}")
                 page.keyboard.press("ArrowRight")
-                meter.show(f"a change in {tab}", partial(change_by_key, page, key), 5)
+                meter.show(f"a change in {tab}", partial(change, page, tab), 5)
             print(f"The page's largest script heap: {meter.heap_mb:.0f} MB")
 
 

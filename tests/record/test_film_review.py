@@ -146,6 +146,14 @@ def test_every_kind_of_change_can_be_undone(bench):
         assert (read_run(bench.folder).review.film, film_rows(bench)) == before
 
 
+def test_an_open_review_keeps_the_table_of_the_film_current(bench):
+    scan(bench)
+    review = Review(bench.folder)
+    for revision, (platelet_id, counts, total) in enumerate([(1, False, 99), (2, False, 98), (1, True, 99)]):
+        review.keep_platelet(platelet_id, counts, by=BY, revision=revision)
+        assert sum(row["kind"] == "platelet" for row in film_rows(bench)) == total
+
+
 def test_a_signature_fixes_them_and_an_amendment_tells_what_changed(bench):
     scan(bench, rbc=5)
     change(bench, "grade", {"target": 2, "rouleaux": 1})
