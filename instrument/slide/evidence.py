@@ -24,7 +24,9 @@ FILM_PLACES = 6
 # Unevenness grows as the cube of nearness by theory. Beside an edge, or near focus, it grows more slowly.
 SLOWEST_POWER = 1.5
 NEAREST_TO_EXPECT_UM = 60
-FACES_US_UM = 850  # past the blind limit. Nearer than this, no slide is thin enough to be upside down
+# Growth beyond an upside-down slide's. From the blind limit, it shows a film within 850 µm, and no slide is
+# thin enough for that to be its far side.
+PLAINLY_NEARER = 0.22
 CLEAR_GROWTH = 0.2  # that earns a first step
 FIRST_STEP_WORKING_DISTANCES = 0.3  # the thickest slide is 0.4 from the blind limit
 
@@ -160,9 +162,15 @@ class Evidence:
         nearing = math.expm1(max(growth, 1e-3) / self._rig.profile.thresholds.unevenness_power)
         return from_um + (from_um - self._far_um) / nearing - self._rig.envelope.blind_limit_um
 
+    def _growth(self, from_um: float, distance_um: float) -> float:
+        """That a film so far from the blind limit would show."""
+        film_um = self._rig.envelope.blind_limit_um + distance_um
+        nearing = (film_um - self._far_um) / max(film_um - from_um, 1)
+        return self._rig.profile.thresholds.unevenness_power * math.log(nearing)
+
     def _earned_by(self, from_um: float, growth: float) -> float:
         profile, distance_um = self._rig.profile, self._distance_um(from_um, growth)
-        if distance_um < FACES_US_UM:
+        if growth > self._growth(from_um, profile.thresholds.upside_down_um) + PLAINLY_NEARER:
             return math.inf
         first_step_um = FIRST_STEP_WORKING_DISTANCES * profile.focus.working_distance_um
         rise_um = max(

@@ -16,7 +16,7 @@ from smearscan.instrument.errors import HardwareError, RunShort
 from smearscan.instrument.focus.autofocus import Autofocus
 from smearscan.instrument.focus.standard import shows_cells
 from smearscan.instrument.slide.approach import LEAST_STEP_UM, Approach
-from smearscan.instrument.slide.evidence import FACES_US_UM, Evidence
+from smearscan.instrument.slide.evidence import Evidence
 from smearscan.instrument.slide.geometry import FIRST_FOCUS_X_UM, FIRST_FOCUS_Y_UM, SLIDE_UM
 from smearscan.instrument.slide.rows import CLOSE_SPACING_UM, SPACING_UM
 from smearscan.instrument.slide.stain import Stain, find_stain
@@ -26,6 +26,7 @@ FIRST_FOCUS_ERROR_UM = 0.6  # half a field's finest step
 LOW_POWER_ERROR_UM = 3.0
 BY_HAND_ERROR_UM = 10
 BY_HAND_STEP_UM = 2.0
+MEASURABLE_UM = (400, 2000)  # distances of a film that is out of reach
 ASIDE_UM = 60  # more than a cheap stage's play
 NEVER_SHARP = "something came near focus, but never sharp. Check that there is oil, with no bubble."
 LIMITS_VOID = (
@@ -113,9 +114,7 @@ def _approach_sites(rig: Rig, autofocus: Autofocus, site_um: tuple[float, float]
     stain = find_stain(rig)
     spacing_um = SPACING_UM if stain else CLOSE_SPACING_UM  # there may still be a tiny film where we began
     stain = stain or Stain([site_um], first.thinner_toward, is_tinted=False)
-    # A film that was seen, but not shown to be near, is faint. Its thickest part shows most.
-    is_faint = first.has_seen_film and not first.film_faces_us
-    for site_um in stain.sites_um[-1:] if is_faint else stain.sites_um:
+    for site_um in stain.sites_um:
         frames_a_place = FRAMES_FOR_FAINT_FILM if site_um == stain.sites_um[-1] else 1
         tried.append(Approach(rig, autofocus, Evidence(rig, site_um, frames_a_place, spacing_um)))
         if shot := tried[-1].rise():
@@ -133,7 +132,7 @@ def _why_not_reached(rig: Rig, tried: list[Approach]) -> str:
     if any(approach.evidence.film_faces_us or approach.is_blocked for approach in tried):
         return NEVER_SHARP
     last = tried[-1].evidence
-    is_measured = FACES_US_UM / 2 < last.least_distance_um < 2000
+    is_measured = MEASURABLE_UM[0] < last.least_distance_um < MEASURABLE_UM[1]
     far = f"at least {round(last.least_distance_um, -1):.0f} µm" if is_measured else "too far to measure,"
     return (
         f"the film is out of reach: there is stain, but it lies {far} beyond the height that is safe for any "

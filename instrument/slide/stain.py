@@ -13,6 +13,7 @@ SITES = 9  # under 4 mm apart, and the shortest film is 15 mm long
 OVER_NOISE = 6  # standard errors; the range of nine reaches 4.4 once in 20 times
 TINT_OF_DARKENING = 0.035  # a camera's three colours do not follow the light quite alike
 PLAIN_TINT = 2
+NEARLY_AS_THICK = 0.6
 # From the logarithms of red, green and blue, to darkness and two tints.
 _AXES = np.array([[-1, -1, -1], [1.5, -3, 1.5], [-1.5, 0, 1.5]]) / 3
 
@@ -57,6 +58,9 @@ def find_stain(rig: Rig) -> Stain | None:
     # A film thins slowly toward its tail, and ends at once at its head.
     toward = 1 if amounts @ (sites_um[:, 0] - sites_um[most, 0]) > 0 else -1
     tailward = np.flatnonzero(toward * (sites_um[:, 0] - sites_um[most, 0]) >= 0)
-    stained = dict.fromkeys([tailward[np.abs(amounts[tailward] - amounts[most] / 2).argmin()], most])
+    # The head's own edge would swamp the unevenness of its cells.
+    thick = most + toward * int(np.sign(sites_um[1, 0] - sites_um[0, 0]))
+    thick = thick if thick in tailward and amounts[thick] > NEARLY_AS_THICK * amounts[most] else most
+    stained = dict.fromkeys([tailward[np.abs(amounts[tailward] - amounts[most] / 2).argmin()], thick])
     places_um = [(float(sites_um[site, 0]), float(sites_um[site, 1])) for site in stained]
     return Stain(places_um, toward, is_tinted=bool(clearness[1:].max() >= 1))

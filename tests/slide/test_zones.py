@@ -49,7 +49,7 @@ def test_a_narrow_monolayer_is_found_however_few_red_cells_the_patient_has(start
     found = choose(film_probe(short_film, per_mm2), start_mm, hint)
     assert 0.75 < short_film(found.probe.x_um / 1000) < 1.3
     assert not found.doubt
-    assert 0.1 < short_film(found.tail_x_um / 1000) < 1
+    assert 34_000 < found.tail_x_um < 37_500
 
 
 @pytest.mark.parametrize("hint", [-1, 1])
