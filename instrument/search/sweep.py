@@ -23,6 +23,8 @@ FOCUS_CHECK_SPACING_UM = 1100  # a third of the film's shortest wave
 SHORTEST_GLIDE_FIELDS = 5  # fewer are quicker by still frames
 SLOW_CAMERA = 0.93  # of its stated rate; slower, its frames no longer overlap
 ZONE_REACH_UM = 700  # about a dozen frames
+MIDDLE_PERCENTILE = 80
+LEAST_OF_MIDDLE = 0.87  # of a lane's thickness; simulated films of real red cells part into islands there
 ZONE_STEP_UM = 250
 MOST_PER_ROUND = 140
 MM2_PER_ROUND = 13  # a normal film's hundred cells; on a sparse one, cells are counted as the search goes
@@ -142,8 +144,16 @@ class Sweep:
 
     def _in_monolayer(self, swept: Pass, y_um: np.ndarray) -> np.ndarray:
         """For each place along the lane, by the median of the frames near it, so that holes do not count."""
-        away_um = np.abs(y_um[:, None] - swept.frame_y_um)
-        nearby = (swept.thicknesses[row <= max(ZONE_REACH_UM, row.min())] for row in away_um)
-        return np.array(
-            [self._autofocus.standard.is_monolayer(float(np.median(each))) for each in nearby], bool
-        )
+        if not len(y_um):
+            return np.zeros(0, bool)
+        thicknesses = _thickness_near(swept, y_um)
+        # A monolayer curves back toward the film's sides, so a lane runs out into the tail there.
+        spaced_um = np.arange(swept.frame_y_um.min(), swept.frame_y_um.max() + 1, ZONE_REACH_UM)
+        middle = min(float(np.percentile(_thickness_near(swept, spaced_um), MIDDLE_PERCENTILE)), 1.0)
+        is_monolayer = [self._autofocus.standard.is_monolayer(each) for each in thicknesses.tolist()]
+        return np.array(is_monolayer) & (thicknesses > LEAST_OF_MIDDLE * middle)
+
+
+def _thickness_near(swept: Pass, y_um: np.ndarray) -> np.ndarray:
+    away_um = np.abs(y_um[:, None] - swept.frame_y_um)
+    return np.array([np.median(swept.thicknesses[row <= max(ZONE_REACH_UM, row.min())]) for row in away_um])

@@ -138,7 +138,7 @@ def _thickness(shapes: np.ndarray, x_um: float | np.ndarray) -> np.ndarray:
 def _fit_overlap(field: Field) -> np.ndarray:
     own, rate = np.transpose(list(product(_OWN_OVERLAPS, _OVERLAP_RATES)))
     second_layer = np.logaddexp(0, 10 * (_LEVELS - THICK_RIM + 0.1)) / 10
-    expected = 1 - (1 - own * np.minimum(0.5 + _LEVELS / 2, 1)) * np.exp(-rate * second_layer)
+    expected = 1 - (1 - own * np.minimum(0.7 + _LEVELS / 3, 1)) * np.exp(-rate * second_layer)
     # The arcsine evens out a share's scatter. Cells overlap in pairs, so half of them are independent.
     miss = math.asin(math.sqrt(field.overlapped)) - np.arcsin(np.sqrt(expected))
     scatter = math.sqrt(OVERLAP_SCATTER**2 + 0.5 / max(field.red_cells, 1))
