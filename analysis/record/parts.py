@@ -10,6 +10,7 @@ from collections import deque
 LARGE_LABELS = ("neutrophil", "eosinophil", "monocyte")
 WITHIN_UM = 11.5
 PART_RADIUS_UM = 5.5
+WHOLE_WITHIN_UM = 9.0  # each is 10 µm or more across, however large its lobes look
 RECENT_CELLS = 30
 
 
@@ -20,11 +21,11 @@ class RecentCells:
     def claim(self, source: str, label: str, place_um: tuple[float, float], radius_um: float) -> bool:
         """Notes a cell. False if it is a part of one already noted."""
         for other_source, other_label, other_um, other_radius_um in self._cells:
+            within_um = WITHIN_UM if min(radius_um, other_radius_um) < PART_RADIUS_UM else WHOLE_WITHIN_UM
             if (
                 (other_source, other_label) == (source, label)
                 and label in LARGE_LABELS
-                and math.dist(place_um, other_um) < WITHIN_UM
-                and min(radius_um, other_radius_um) < PART_RADIUS_UM
+                and math.dist(place_um, other_um) < within_um
             ):
                 return False
         self._cells.append((source, label, place_um, radius_um))

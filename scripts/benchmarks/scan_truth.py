@@ -16,6 +16,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 
 from smearscan.analysis.labels import COUNTED_LABELS
+from smearscan.analysis.record.cell_counter import PART_OF_A_CELL
 from smearscan.instrument.devices import simulated
 from smearscan.simulators.world import World
 
@@ -69,6 +70,8 @@ def score_run(folder: Path, area_mm: dict[str, list[float]] | None = None) -> Sc
     frames = columns(read_rows(folder / "truth_frames.csv"), "t_s", "z_um")
     found_um, true_um = columns(cells, "x_um", "y_um"), columns(truth, "x_um", "y_um")
     owners, twice = _pair_up(found_um, true_um)
+    # What the run itself set aside as a part of its neighbour was not taken for a second cell.
+    twice = {number for number in twice if PART_OF_A_CELL not in cells[number]["review_reasons"]}
     counted = [number for number, cell in enumerate(cells) if cell["counted"] == "true"]
     paired = [(cells[number], truth[owners[number]]) for number in counted if number in owners]
     errors_um = np.array(

@@ -7,12 +7,13 @@ from smearscan.analysis.record.parts import RecentCells
     ("first", "second", "is_new"),
     [
         (("a", "eosinophil", (0, 0), 5.2), ("a", "eosinophil", (2, 8), 4.4), False),
+        (("a", "eosinophil", (0, 0), 6.0), ("a", "eosinophil", (5, 5), 5.7), False),
         (("a", "lymphocyte", (0, 0), 4.5), ("a", "lymphocyte", (2, 8), 4.4), True),
         (("a", "eosinophil", (0, 0), 7.0), ("a", "lymphocyte", (2, 10), 4.4), True),
         (("a", "neutrophil", (0, 0), 6.2), ("a", "neutrophil", (2, 11), 6.0), True),
         (("a", "eosinophil", (0, 0), 5.2), ("b", "eosinophil", (2, 8), 4.4), True),
     ],
-    ids=["two lobes", "small cells", "unlike cells", "whole cells", "another image"],
+    ids=["two lobes", "two large lobes", "small cells", "unlike cells", "whole cells", "another image"],
 )
 def test_only_a_lobe_of_the_last_cell_is_refused(first, second, is_new):
     recent = RecentCells()
