@@ -26,5 +26,19 @@ def band_energy(density: np.ndarray, scale_px: float) -> float:
 
 def sharpness(image: Image, um_per_px: float) -> float:
     """Fine sharpness. Only pictures of the same thing can be compared."""
-    green = cv2.LUT(cv2.extractChannel(image, 1), _LOG)
-    return band_energy(green, max(FINE_BAND_UM / um_per_px, 0.6))
+    return band_energy(_log_green(image), _fine_band_px(um_per_px))
+
+
+def sharpness_bands(image: Image, um_per_px: float) -> tuple[float, float, float]:
+    """Fine sharpness, between the next finer band and the next coarser."""
+    green, scale_px = _log_green(image), _fine_band_px(um_per_px)
+    finer, fine, coarser = (band_energy(green, scale_px * step) for step in (1 / 1.7, 1, 1.7))
+    return finer, fine, coarser
+
+
+def _log_green(image: Image) -> np.ndarray:
+    return cv2.LUT(cv2.extractChannel(image, 1), _LOG)
+
+
+def _fine_band_px(um_per_px: float) -> float:
+    return max(FINE_BAND_UM / um_per_px, 0.6)

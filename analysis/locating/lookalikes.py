@@ -16,6 +16,9 @@ from smearscan.analysis.locating.tiles import CENTRE, RADIUS
 # densities. The least distinct nuclei in training are about 1.4 times as dark.
 RED_CELL_HUES_DEG, RED_CELL_DARKNESS = (5, 12), (1.5, 0.9)
 GREY_DEG = 2.5
+# Heaped red cells are as dark as a nucleus but keep their hue: 19 in 20 simulated heaps to 2.6°. Of real
+# leukocytes from five labs, 19 in 20 lie more than 7° off.
+HEAP_DEG = 3.0
 REACH_PX = 32  # the stain changes across a large image
 UNLIT_DENSITY = 2.0  # in red, which no red cell comes near: outside an eyepiece's field
 LEAST_FILM_PIXELS = 500
@@ -77,10 +80,24 @@ class RedCellColour:
         _, self._red_cells = _glass_and_red_cells(_density_at_1_um(monolayer, um_per_px).reshape(-1, 3))
 
     def matches(self, image: Image, um_per_px: float, x_px: float, y_px: float, radius_um: float) -> bool:
-        density = _density_at_1_um(image, um_per_px)
-        core = _core(density, (x_px * um_per_px, y_px * um_per_px), radius_um)
-        glass, _ = _glass_and_red_cells(density[::2, ::2].reshape(-1, 3))
-        return core is not None and _matches(core - glass, self._red_cells)
+        own = _own_density(image, um_per_px, x_px, y_px, radius_um)
+        return own is not None and _matches(own, self._red_cells)
+
+    def could_be_heap(
+        self, image: Image, um_per_px: float, x_px: float, y_px: float, radius_um: float
+    ) -> bool:
+        """Under a rare stain a nucleus could too, so this only settles a doubt."""
+        own = _own_density(image, um_per_px, x_px, y_px, radius_um)
+        return own is not None and bool(hue_apart_deg(own, self._red_cells) < HEAP_DEG)
+
+
+def _own_density(
+    image: Image, um_per_px: float, x_px: float, y_px: float, radius_um: float
+) -> np.ndarray | None:
+    density = _density_at_1_um(image, um_per_px)
+    core = _core(density, (x_px * um_per_px, y_px * um_per_px), radius_um)
+    glass, _ = _glass_and_red_cells(density[::2, ::2].reshape(-1, 3))
+    return None if core is None else core - glass
 
 
 def _density_at_1_um(image: Image, um_per_px: float) -> np.ndarray:

@@ -1,21 +1,23 @@
-"""Focusing finely on one cell, in as few frames as place its peak."""
+"""Focusing finely on one cell, in as few frames as prove one of them sharp."""
 
-import statistics
-from collections import deque
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
+from smearscan.instrument.devices.envelope import FilmHeight
 from smearscan.instrument.devices.rig import Rig
 from smearscan.instrument.devices.shot import Shot
 from smearscan.instrument.focus.autofocus import Autofocus
+from smearscan.instrument.focus.lessons import CELL_TO_CELL_UM, REACH_UM, Belief, FocusLessons, Glance
 from smearscan.instrument.focus.peak import climb
 
 STEP_UM = 0.4  # just under the depth of field
-REACH_UM = 2.5
 SIDE_UM = 9  # most of a leukocyte, and little of the red cells beside it, whose peak lies to one side
 PROMINENCE = 0.04  # of fine sharpness; above its noise
-CELL_TO_CELL_UM = 0.18  # the reference slide's 0.15, with the error of a measurement
-SURE_OF_FILM_UM = 0.22
-BRACKETS_TO_LEARN_FROM = 4
+SHORT_OF_FOCUS_UM = 0.05  # where one frame may do; it tells which way a second should go
+FRAMES_BEFORE_BRACKET = 3
+FRAMES_IN_BRACKET = 2
+AUDIT_EVERY = 12  # cells that one frame settled; the next gets two, which keeps the lessons true
 
 
 @dataclass(frozen=True)
@@ -24,71 +26,91 @@ class CellFocus:
     sharp: bool
 
 
+def place_focus(
+    lessons: FocusLessons,
+    glances: list[Glance],
+    film: FilmHeight,
+    glance_from: Callable[[float], Glance],
+    step_um: float,
+    ceiling_um: float,
+    least_frames: int = 1,
+) -> Belief | None:
+    """Adds to `glances` until one is surely in focus, or lies between two worse. None if there is no peak."""
+
+    def score_at(z_um: float) -> float:
+        glances.append(glance_from(z_um))
+        return glances[-1].sharpness
+
+    def refine(most_frames: int) -> Belief:
+        belief = lessons.believe(glances, film)
+        while len(glances) < most_frames and not (belief.is_sure and len(glances) >= least_frames):
+            score_at(min(belief.next_height_um(), ceiling_um))
+            belief = lessons.believe(glances, film)
+        return belief
+
+    belief = refine(FRAMES_BEFORE_BRACKET if lessons.knows_steepness else 2)
+    if belief.is_sure and lessons.knows_steepness:
+        return belief
+    scores, first_um = {glance.z_um: glance.sharpness for glance in glances}, glances[0].z_um
+    if not climb(
+        score_at, scores, step_um, (first_um - REACH_UM, min(first_um + REACH_UM, ceiling_um)), PROMINENCE
+    ):
+        return None
+    return refine(len(glances) + FRAMES_IN_BRACKET)
+
+
 class CellFocuser:
     def __init__(self, rig: Rig, autofocus: Autofocus) -> None:
         self._rig, self._autofocus, self._limits = rig, autofocus, rig.profile.thresholds
         self._step_um = max(round(STEP_UM / rig.profile.focus.step_um), 1) * rig.profile.focus.step_um
-        self._curvatures: deque[float] = deque(maxlen=31)
+        self._lessons = FocusLessons()
+        self._since_audit = 0
 
     def first_height_um(self, x_um: float, y_um: float) -> float:
-        """Half a step short of the prediction, so that two frames straddle it."""
-        return self._autofocus.predict_um(x_um, y_um) - self._step_um / 2
-
-    def second_height_um(self, first: Shot, x_um: float, y_um: float) -> float:
-        toward = 1 if self._autofocus.predict_um(x_um, y_um) >= first.z_um else -1
-        return min(first.z_um + toward * self._step_um, self._rig.envelope.ceiling_um(x_um, y_um))
+        """Short of the prediction, so that Z goes on the same way for a second frame, with no backlash."""
+        short_um = SHORT_OF_FOCUS_UM if self._lessons.one_frame_may_do else self._step_um / 2
+        z_um = self._autofocus.predict_um(x_um, y_um)
+        return z_um - math.copysign(short_um, z_um - self._rig.motion.position_um[2])
 
     def focus(self, stack: list[Shot], x_px: float, y_px: float) -> CellFocus:
         """The sharpest frame of one cell. `stack` holds the frames of this field so far, and gains more."""
         autofocus, standard = self._autofocus, self._autofocus.standard
         x_um, y_um = stack[0].place_um(x_px, y_px)
-        best, z_um = self._climb(stack, x_px, y_px)
+        film = autofocus.surface.predict(x_um, y_um)
+        best, belief = self._place(stack, x_px, y_px, film)
         # Far off, or on one of the false peaks that real film has.
-        if z_um is None or standard.fine_blur(best) > self._limits.near_focus_blur:
+        if belief is None or standard.fine_blur(best) > self._limits.near_focus_blur:
             field = autofocus.focus_field(best)
             if field is not None:
                 stack[:] = [autofocus.look_at(field.x_um, field.y_um)]
-                best, z_um = self._climb(stack, x_px, y_px)
-        if z_um is None or standard.fine_blur(best) > self._limits.out_of_focus_blur:
+                film = FilmHeight(stack[0].z_um, 2 * self._step_um)
+                best, belief = self._place(stack, x_px, y_px, film)
+        if belief is None or standard.fine_blur(best) > self._limits.out_of_focus_blur:
             return CellFocus(best, sharp=False)
-        autofocus.record(x_um, y_um, z_um, CELL_TO_CELL_UM, on_cell=True)
+        self._lessons.learn(belief, film)
+        self._since_audit = self._since_audit + 1 if len(stack) == 1 else 0
+        autofocus.record(x_um, y_um, belief.z_um, math.hypot(CELL_TO_CELL_UM, belief.error_um), on_cell=True)
         standard.note_sharp(best)
         return CellFocus(best, sharp=True)
 
-    def _climb(self, stack: list[Shot], x_px: float, y_px: float) -> tuple[Shot, float | None]:
-        first = stack[0]
+    def _place(
+        self, stack: list[Shot], x_px: float, y_px: float, film: FilmHeight
+    ) -> tuple[Shot, Belief | None]:
+        def glance_at(shot: Shot) -> Glance:
+            return Glance(shot.z_um, shot.sharpness_bands_at(x_px, y_px, SIDE_UM))
 
-        def score_at(z_um: float) -> float:
+        def glance_from(z_um: float) -> Glance:
             stack.append(self._autofocus.look_from(z_um))
-            return stack[-1].sharpness_at(x_px, y_px, SIDE_UM)
+            return glance_at(stack[-1])
 
-        if len(stack) == 1:
-            stack.append(self._rig.look(z_um=self.second_height_um(first, *first.place_um(x_px, y_px))))
-        scores = {shot.z_um: shot.sharpness_at(x_px, y_px, SIDE_UM) for shot in stack}
-        z_um = self._peak_between_two(stack, scores)
-        if z_um is None:
-            ceiling_um = self._rig.envelope.ceiling_um(first.x_um, first.y_um)
-            bounds_um = first.z_um - REACH_UM, min(first.z_um + REACH_UM, ceiling_um)
-            if peak := climb(score_at, scores, self._step_um, bounds_um, PROMINENCE):
-                self._curvatures.append(peak.curvature)
-                z_um = peak.z_um
-        return max(stack, key=lambda shot: scores[shot.z_um]), z_um
-
-    def _peak_between_two(self, stack: list[Shot], scores: dict[float, float]) -> float | None:
-        """Once the peak's shape is known, two frames place it, if it is near and they are sharp."""
-        if len(scores) != 2 or len(self._curvatures) < BRACKETS_TO_LEARN_FROM:
-            return None
-        (low_um, low), (high_um, high) = sorted(scores.items())
-        offset_um = (high - low) / (2 * statistics.median(self._curvatures) * (high_um - low_um))
-        best = max(stack, key=lambda shot: scores[shot.z_um])
-        film = self._autofocus.surface.predict(best.x_um, best.y_um)
-        # On a narrow peak's flank the estimate falls short, so there the red cells must vouch for the frame.
-        if abs(offset_um) <= 0.45 * self._step_um:
-            most_blur = self._limits.in_focus_blur
-        elif abs(film.z_um - (low_um + high_um) / 2) > 0.35 * self._step_um:
-            return None  # a tile's own frame is at the prediction, so the two do not straddle it
-        else:
-            most_blur = self._limits.in_focus_blur / (2 if film.error_um < SURE_OF_FILM_UM else 7)
-        if abs(offset_um) > 0.85 * self._step_um or self._autofocus.standard.fine_blur(best) > most_blur:
-            return None
-        return (low_um + high_um) / 2 + offset_um
+        first, glances = stack[0], [glance_at(shot) for shot in stack]
+        # Far from focus, noise can pass for fine detail, so the red cells must vouch for a lone frame.
+        is_vouched_for = self._autofocus.standard.fine_blur(first) <= self._limits.in_focus_blur
+        least_frames = (
+            1 if is_vouched_for and self._lessons.one_frame_may_do and self._since_audit < AUDIT_EVERY else 2
+        )
+        ceiling_um = self._rig.envelope.ceiling_um(first.x_um, first.y_um)
+        belief = place_focus(
+            self._lessons, glances, film, glance_from, self._step_um, ceiling_um, least_frames
+        )
+        return max(zip(stack, glances, strict=True), key=lambda pair: pair[1].sharpness)[0], belief

@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 
 from smearscan.analysis.images.quality import FieldQuality
 from smearscan.analysis.locating.lookalikes import RedCellColour
-from smearscan.analysis.locating.nuclei import Detection
+from smearscan.analysis.locating.nuclei import SURE_SCORE, SURVEY_UM_PER_PX, Detection
 from smearscan.instrument.config.thresholds import Thresholds
 from smearscan.instrument.devices.optics import Optics
 from smearscan.instrument.devices.shot import Shot
@@ -49,11 +49,26 @@ class FilmStandard:
         self._red_cells = RedCellColour(shot.image, shot.optics.um_per_px)
 
     def is_red_cell(self, shot: Shot, cell: Detection) -> bool:
+        """Or a heap of them."""
+        if cell not in self.candidates(shot):
+            return True
         if self._red_cells is None or cell.radius_um > LARGEST_RED_CELL_RADIUS_UM:
             return False
         return self._red_cells.matches(
             shot.image, shot.optics.um_per_px, cell.x_px, cell.y_px, cell.radius_um
         )
+
+    def candidates(self, shot: Shot) -> list[Detection]:
+        """The frame's cells, less doubtful ones that are heaps of red cells, as in rouleaux."""
+        colour, um_per_px = self._red_cells, shot.optics.um_per_px
+        if colour is None or um_per_px >= SURVEY_UM_PER_PX:  # at low power, hues run together
+            return shot.cells
+        return [
+            cell
+            for cell in shot.cells
+            if cell.score >= SURE_SCORE
+            or not colour.could_be_heap(shot.image, um_per_px, cell.x_px, cell.y_px, cell.radius_um)
+        ]
 
     def note_sharp(self, shot: Shot) -> None:
         self._coarse[shot.optics].append(shot.quality.coarse_sharpness)

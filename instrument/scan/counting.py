@@ -17,11 +17,14 @@ from smearscan.instrument.scan.visit_tally import VisitTally
 from smearscan.instrument.scan.visitor import Outcome, Visitor
 from smearscan.instrument.search.seen import NOT_SHARP, FrameSearched, Search, Sighting, Stretch
 from smearscan.instrument.search.sweep import MOST_PER_ROUND
-from smearscan.instrument.search.track import Lane, Track
+from smearscan.instrument.search.track import Interval, Lane, Track
 from smearscan.instrument.slide.bearings import Bearings
 
 BARREN_MM2 = 20  # at even 0.5 leukocytes per mm², this much film holds none once in 20,000 times
 LEAST_BARREN_MM2 = 2  # a normal film has 20 in it
+HALF_LANE_DOUBT = 0.5  # standard deviations of its sightings, by which it must promise enough
+LATER_ROUNDS = 2  # times as long as the first
+NEAR_PLACE_UM = 3000  # of a known one, to be worth a look before a round of visits
 OFF_MONOLAYER_TO_FLAG = 0.25
 
 
@@ -41,7 +44,7 @@ class Counting:
         self._bearings, self._queue, self._log, self._time_limit = bearings, queue, log, time_limit
         self.shortlist = Shortlist(track)
         self._lanes: dict[float, Iterator[Lane]] = {}  # by their width
-        self._lanes_left = True
+        self._lanes_left, self._has_crossed = True, False
         self._visits = VisitTally()
         self._blurred_mm2 = 0.0
         self._locator_check = LocatorCheck()
@@ -83,10 +86,10 @@ class Counting:
             return f"{reason}, which holds no monolayer"
         return reason
 
-    def cover(self, lane: Lane) -> None:
+    def cover(self, lane: Lane, span_um: Interval | None = None) -> None:
         """Stops early only if the count is full, or the time that is left must go to visiting."""
         pending_um: list[tuple[float, float]] = []
-        while gap_um := self.track.next_gap(lane, self._rig.motion.position_um[1]):
+        while gap_um := self.track.next_gap(lane, self._rig.motion.position_um[1], span_um):
             with closing(self._search.cover(lane, gap_um, self._queue.wanted())) as everything_seen:
                 for seen in everything_seen:
                     match seen:
@@ -129,15 +132,29 @@ class Counting:
             if not (shortlist or search.captures_at_once):
                 self._time_limit.require_lane()
             began_s = self._rig.clock.now_s()
-            self.cover(lane)
+            self.cover(lane, self._half_if_enough(lane, shortlist.visits_for(goal) - len(shortlist)))
+            self._has_crossed = True
             self._time_limit.note_lane(self._rig.clock.now_s() - began_s)
-            long_enough = track.searched_mm2 - before_mm2 >= search.most_mm2
+            # The first round soon shows cells. Longer ones then make for shorter moves between them.
+            long_enough = track.searched_mm2 - before_mm2 >= search.most_mm2 * (LATER_ROUNDS if so_far else 1)
             if len(shortlist) >= shortlist.visits_for(goal) or self._must_visit_now():
                 break
             if long_enough and (shortlist or queue.so_far > so_far):
                 break
         self._lanes_left = lane is not None
         self._search = search.end(shortlist.waiting_um)
+
+    def _half_if_enough(self, lane: Lane, lacking: int) -> Interval | None:
+        """From the nearer side to the middle, which has a whole lane's share of the film's sides."""
+        track, (low_um, high_um) = self.track, self.track.area.y_um
+        # The first whole lane crosses the film, however crowded it is.
+        if track.fixed or self._search.captures_at_once or self._rig.surveying or not self._has_crossed:
+            return None
+        expected = self.shortlist.sighted / track.length_um * (high_um - low_um) / 2
+        if expected - HALF_LANE_DOUBT * np.sqrt(expected) < lacking:
+            return None
+        middle_um = (low_um + high_um) / 2
+        return (low_um, middle_um) if self._rig.motion.position_um[1] < middle_um else (middle_um, high_um)
 
     def _must_visit_now(self) -> bool:
         self._time_limit.check(len(self.shortlist))
@@ -167,22 +184,24 @@ class Counting:
     def _visit_a_round(self) -> None:
         queue, motion = self._queue, self._rig.motion
         self._log.announce("Counting")
-        self._check_bearings()
+        # A slip is also shown by visits that find nothing, and by the check at the end.
+        if self._bearings.nearest_place_um < NEAR_PLACE_UM:
+            self._check_bearings()
         self.shortlist.begin_crossing(motion.position_um[1])
         for_later = max(queue.wanted() - MOST_PER_ROUND, 0)
-        while (
-            stop_um := self.shortlist.next_stop(motion.position_um[:2], queue.wanted() - for_later)
-        ) is not None:
+        while stop := self.shortlist.next_stop(
+            motion.position_um[:2], queue.wanted() - for_later, self._visitor.slack_um
+        ):
             so_far, began_s = queue.so_far, self._rig.clock.now_s()
-            self._visits.note(self._visit(Sighting(*stop_um.tolist())))
+            self._visits.note(self._visit(Sighting(*stop.place_um.tolist()), stop.stand_um))
             self.shortlist.note_leukocytes(queue.so_far - so_far)
             self._time_limit.note_visit(self._rig.clock.now_s() - began_s)
             self._answer_empty_visits()
             self._time_limit.check(len(self.shortlist))
         queue.finish()
 
-    def _visit(self, sighting: Sighting) -> Outcome:
-        outcome = self._visitor.visit(sighting, self.track)
+    def _visit(self, sighting: Sighting, stand_um: np.ndarray | None = None) -> Outcome:
+        outcome = self._visitor.visit(sighting, self.track, stand_um)
         self._log.note_visit(sighting, outcome)
         return outcome
 

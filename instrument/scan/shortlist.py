@@ -1,11 +1,11 @@
-"""Places sighted and not yet visited, and the route through them."""
+"""Places sighted and not yet visited, and which of them comes next."""
 
 import math
-from itertools import permutations
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from smearscan.instrument.scan.route import LOOK_AHEAD, Stop, first_stop
 from smearscan.instrument.search.track import Track
 
 # Two sightings of a cell differ most along the glide. Cells this close are captured in one visit anyway.
@@ -14,9 +14,6 @@ LIKELY_YIELD = 0.94  # leukocytes per visit, until the slide has shown its own
 WEIGHT_OF_LIKELY_YIELD = 40  # visits; on a crowded film it counts for less
 RECENT_VISITS = 280  # an older one lies too far back to be sighted again
 VISIT_MM2 = 0.004  # around a sighting, in which a visit captures every cell
-LOOK_AHEAD = 5
-
-_ORDERS = {stops: np.array(list(permutations(range(stops)))) for stops in range(1, LOOK_AHEAD + 1)}
 
 
 class Shortlist:
@@ -26,17 +23,22 @@ class Shortlist:
         self._track = track
         self.waiting_um = np.empty((0, 2))
         self._visited_um: list[np.ndarray] = []
-        self._sighted = 0
+        self._sightings = 0
         self._leukocytes = 0  # that those visits gave
         self._side, self._passed_um = 1, -math.inf
 
     def __len__(self) -> int:
         return len(self.waiting_um)
 
+    @property
+    def sighted(self) -> int:
+        """Each place once."""
+        return len(self.waiting_um) + len(self._visited_um)
+
     def add(self, places_um: np.ndarray) -> None:
         known_um = np.vstack([self.waiting_um, *self._visited_um[-RECENT_VISITS:]])
         places_um = places_um[self._track.holds(places_um, slack_um=max(SAME_SIGHTING_UM))]
-        self._sighted += len(places_um)
+        self._sightings += len(places_um)
         repeated = np.zeros(len(known_um) + len(places_um), bool)
         for earlier, later in sorted(
             KDTree(np.vstack([known_um, places_um]) / SAME_SIGHTING_UM).query_pairs(1)
@@ -49,7 +51,7 @@ class Shortlist:
 
     def visits_for(self, leukocytes: int) -> int:
         """A visit also captures the cell's close neighbours, and a leukaemic film has many."""
-        neighbours = self._sighted / max(self._track.searched_mm2, 0.01) * VISIT_MM2
+        neighbours = self._sightings / max(self._track.searched_mm2, 0.01) * VISIT_MM2
         weight = WEIGHT_OF_LIKELY_YIELD / (1 + 10 * neighbours)
         likely = LIKELY_YIELD * (1 + neighbours)
         per_visit = (self._leukocytes + likely * weight) / (len(self._visited_um) + weight)
@@ -60,7 +62,7 @@ class Shortlist:
         self._side = 1 if y_um < np.mean(self._track.area.y_um) else -1
         self._passed_um = -math.inf
 
-    def next_stop(self, here_um: tuple[float, float], wanted: int) -> np.ndarray | None:
+    def next_stop(self, here_um: tuple[float, float], wanted: int, slack_um: np.ndarray) -> Stop | None:
         """Of the best-ranked places ahead, as many as should give `wanted` by the far side."""
         along_um = self._side * self.waiting_um[:, 1]
         ahead = np.flatnonzero(along_um >= self._passed_um)
@@ -69,19 +71,7 @@ class Shortlist:
         chosen = ahead[np.argsort(self._track.rank(self.waiting_um[ahead]))[: self.visits_for(wanted)]]
         upcoming = chosen[np.argsort(along_um[chosen])[: LOOK_AHEAD + 1]]
         self._passed_um = along_um[upcoming[0]]
-        stop = upcoming[best_first_stop(np.array(here_um), self.waiting_um[upcoming])]
-        self._visited_um.append(self.waiting_um[stop].copy())
-        self.waiting_um = np.delete(self.waiting_um, stop, axis=0)
-        return self._visited_um[-1]
-
-
-def best_first_stop(here_um: np.ndarray, stops_um: np.ndarray) -> int:
-    """Of the quickest order through the stops that ends at the last one."""
-    if len(stops_um) == 1:
-        return 0
-    points_um = np.vstack([stops_um, here_um])
-    # A short move is all acceleration, so its time goes as the root of its length.
-    time = np.sqrt(np.linalg.norm(points_um[:, None] - points_um, axis=2))
-    orders = _ORDERS[len(stops_um) - 1]
-    total = time[-1, orders[:, 0]] + time[orders[:, :-1], orders[:, 1:]].sum(axis=1) + time[orders[:, -1], -2]
-    return int(orders[total.argmin(), 0])
+        stop = first_stop(np.array(here_um), self.waiting_um[upcoming], slack_um)
+        self._visited_um.append(stop.place_um)
+        self.waiting_um = np.delete(self.waiting_um, upcoming[stop.index], axis=0)
+        return stop

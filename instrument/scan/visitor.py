@@ -1,5 +1,6 @@
 """Turning a sighting into a captured cell, once: centre, focus, capture."""
 
+from collections import deque
 from dataclasses import replace
 from typing import Literal, get_args
 
@@ -22,6 +23,8 @@ SAME_CELL_UM = 12  # two captures of one cell agree within this, on the worst st
 SAME_FRAME_UM = 4
 NEIGHBOUR_UM = 22  # a cell this near a captured one could be taken for it on another visit
 UNSURE_FOCUS_UM = 1.5  # of the surface; beyond it, a cell's own climb may not reach
+RIM_UM = 22  # of the frame, kept clear so that a cell's landmark is whole
+RECENT_MISSES = 12
 
 Outcome = Literal["captured", "known", "outside", "blurred", "nothing"]
 
@@ -30,12 +33,21 @@ class Visitor:
     def __init__(self, rig: Rig, autofocus: Autofocus, places: KnownPlaces, queue: CellQueue) -> None:
         self._rig, self._autofocus, self._places, self._queue = rig, autofocus, places, queue
         self._focuser = CellFocuser(rig, autofocus)
+        self._misses_um = deque([np.zeros(2)], maxlen=RECENT_MISSES)  # from sightings to their cells
+        self._stack: list[Shot] = []  # from the last stop, which may serve the next cell too
 
-    def visit(self, sighting: Sighting, track: Track) -> Outcome:
+    @property
+    def slack_um(self) -> np.ndarray:
+        """How far off centre a sighting may be put, along X and Y, for its cell to show whole."""
+        rim_um = np.maximum(CELL_WINDOW_UM / 2 + np.percentile(self._misses_um, 85, axis=0), RIM_UM)
+        return np.maximum(np.divide(self._rig.optics.field_um, 2) - rim_um, 0)
+
+    def visit(self, sighting: Sighting, track: Track, stand_um: np.ndarray | None = None) -> Outcome:
+        """The stage goes to `stand_um` if given, and else centres the sighting."""
         aim_um, stack = np.array([sighting.x_um, sighting.y_um]), sighting.stack
         if self._places.has_cell_at(aim_um, SAME_CELL_UM):
             return "known"
-        if not (stack and self._is_usable(stack[0])) and not (stack := self._arrive(aim_um)):
+        if not (stack and self._is_usable(stack[0])) and not (stack := self._find(aim_um, stand_um)):
             return "blurred"
         if not self._nearest(stack[0], stack[0].cells, aim_um, SIGHTING_ERROR_UM):
             return "nothing"
@@ -64,29 +76,51 @@ class Visitor:
     def _is_usable(self, shot: Shot) -> bool:
         return (shot.x_um, shot.y_um) == self._rig.motion.position_um[:2] and not self._is_blurred(shot)
 
+    def _find(self, aim_um: np.ndarray, stand_um: np.ndarray | None) -> list[Shot]:
+        """Frames that show the sighting's cell, or else all the film in which it could lie."""
+        if stand_um is None:
+            return self._arrive(aim_um)
+        stack = self._stack
+        is_here = stack and (stack[0].x_um, stack[0].y_um) == tuple(stand_um) and self._is_usable(stack[0])
+        if not is_here and not (stack := self._arrive(aim_um, stand_um)):
+            return []
+        cell = self._nearest(stack[0], stack[0].cells, aim_um, SIGHTING_ERROR_UM)
+        if cell is None and not self._shows_all_around(stack[0], aim_um) and (stack := self._arrive(aim_um)):
+            cell = self._nearest(stack[0], stack[0].cells, aim_um, SIGHTING_ERROR_UM)
+        if cell:
+            self._misses_um.append(np.abs(stack[0].place_um(cell.x_px, cell.y_px) - aim_um))
+        return stack
+
+    def _shows_all_around(self, shot: Shot, aim_um: np.ndarray) -> bool:
+        off_um = aim_um - (shot.x_um, shot.y_um)
+        is_in_view = shot.optics.margin_um(*shot.optics.pixel_at(off_um)) >= SIGHTING_ERROR_UM
+        return shot.least_score == EXPECTED_CELL_SCORE and (is_in_view or np.hypot(*off_um) < SAME_FRAME_UM)
+
     def _is_blurred(self, shot: Shot) -> bool:
         standard = self._autofocus.standard
         return standard.coarse_blur(shot) > self._rig.profile.thresholds.heavy_blur and not standard.is_glass(
             shot
         )
 
-    def _arrive(self, aim_um: np.ndarray) -> list[Shot]:
+    def _arrive(self, aim_um: np.ndarray, stand_um: np.ndarray | None = None) -> list[Shot]:
         """A first frame there, or none if the whole field will not come sharp."""
         rig, autofocus, focuser = self._rig, self._autofocus, self._focuser
-        x_um, y_um = rig.motion.nearest_reachable_um(*aim_um.tolist())
+        x_um, y_um = rig.motion.nearest_reachable_um(*(aim_um if stand_um is None else stand_um).tolist())
+        self._stack = []
         if autofocus.surface.predict(x_um, y_um).error_um > UNSURE_FOCUS_UM:
             autofocus.focus_field(autofocus.look_at(x_um, y_um))
-        rig.motion.start_move(x_um, y_um, focuser.first_height_um(x_um, y_um))
+        z_um = min(focuser.first_height_um(*aim_um.tolist()), rig.envelope.ceiling_um(x_um, y_um))
+        rig.motion.start_move(x_um, y_um, z_um)
         self._queue.work_while_moving(rig.motion)
         shot = rig.look()
-        rig.motion.start_move(z_um=focuser.second_height_um(shot, x_um, y_um))  # while we locate
         if self._is_blurred(shot):
             if not autofocus.focus_field(shot):
                 return []
-            shot = rig.look(z_um=focuser.first_height_um(x_um, y_um))
+            shot = autofocus.look_from(focuser.first_height_um(*aim_um.tolist()))
         if not self._nearest(shot, shot.cells, aim_um, SIGHTING_ERROR_UM):
             shot = replace(shot, least_score=EXPECTED_CELL_SCORE)  # a lost leukocyte biases the count
-        return [shot]
+        self._stack = [shot]
+        return self._stack
 
     def _new_places_um(self, shot: Shot, around_um: np.ndarray, reach_um: float) -> list[np.ndarray]:
         """Smallest first. They are taken from the end, so a cell is recorded before any loose lobe of it."""

@@ -153,7 +153,7 @@ class Glide:
         self._thicknesses.append(autofocus.standard.thickness(shot))
         shot = pace.unrolled(shot)
         yield FrameSearched(shot)
-        for cell in shot.cells:
+        for cell in autofocus.standard.candidates(shot):
             delay_s = pace.row_delay_s(shot, cell.y_px)
             dx_um, dy_um = shot.optics.offset_um(cell.x_px, cell.y_px)
             self._sightings.append((index, delay_s, dx_um, dy_um - pace.velocity_um_s * delay_s))

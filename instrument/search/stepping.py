@@ -49,7 +49,7 @@ def step_through(
         in_monolayer = too_few or autofocus.standard.is_monolayer(statistics.median(thicknesses))
         stretch = judged(lane, (from_um, to_um), in_monolayer, anywhere)
         stack = [shot] if stride else None
-        for cell in () if stretch.skipped else shot.cells:
+        for cell in () if stretch.skipped else autofocus.standard.candidates(shot):
             sightings += 1
             x_um, y_um = shot.place_um(cell.x_px, cell.y_px).tolist()
             yield Sighting(x_um, y_um, stack)

@@ -112,13 +112,24 @@ class Sweep:
         self._oil_lags = self._autofocus.oil_lags if self._last_glide_fell_short else None
         kept = self._anywhere | self._in_monolayer(swept, swept.places_um[:, 1])
         yield from (Sighting(*place_um) for place_um in swept.places_um[kept].tolist())
-        for low_um, high_um in swept.covered_um:
+        for low_um, high_um in self._out_to_the_glass(swept, gap_um):
             edges_um = np.linspace(low_um, high_um, int((high_um - low_um) / ZONE_STEP_UM) + 2)
             verdicts = self._in_monolayer(swept, (edges_um[:-1] + edges_um[1:]) / 2).tolist()
             for in_monolayer, steps in groupby(range(len(verdicts)), verdicts.__getitem__):
                 run = list(steps)
                 span_um = float(edges_um[run[0]]), float(edges_um[run[-1] + 1])
                 yield judged(lane, span_um, in_monolayer, self._anywhere)
+
+    def _out_to_the_glass(self, swept: Pass, gap_um: Interval) -> list[Interval]:
+        """The covered spans. Past the film's side a frame can seem blurred, and is not gone back for."""
+        if self._anywhere or not swept.covered_um:
+            return swept.covered_um
+        edges_um = np.array(swept.covered_um)
+        for edge, end_um in zip((0, -1), sorted(gap_um), strict=True):
+            is_near = abs(edges_um[edge, edge] - end_um) < self._rig.optics.field_um[1]
+            if is_near and not self._in_monolayer(swept, edges_um[edge, [edge]])[0]:
+                edges_um[edge, edge] = end_um
+        return [(low_um, high_um) for low_um, high_um in edges_um.tolist()]
 
     def _focus_where_unsure(self, lane: Lane, gap_um: Interval) -> None:
         autofocus = self._autofocus

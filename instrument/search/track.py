@@ -58,8 +58,8 @@ class Track:
                 if poor_um > OFF_MONOLAYER_UM and not self.fixed:
                     break
 
-    def next_gap(self, lane: Lane, y_um: float) -> Interval | None:
-        """The unsearched part of the lane that is nearest, as (near end, far end)."""
+    def next_gap(self, lane: Lane, y_um: float, within_um: Interval | None = None) -> Interval | None:
+        """The unsearched part of the lane, or of that much of it, that is nearest, as (near end, far end)."""
         covering = [
             span_um
             for other, spans_um in self._stretches.items()
@@ -67,7 +67,7 @@ class Track:
             for span_um in spans_um
         ]
         gaps: list[Interval] = []
-        reached_um, end_um = self.area.y_um
+        reached_um, end_um = within_um or self.area.y_um
         for from_um, to_um in [*sorted(covering), (end_um, end_um)]:
             if min(from_um, end_um) - reached_um > SLIVER_UM:
                 gaps += [(reached_um, min(from_um, end_um)), (min(from_um, end_um), reached_um)]

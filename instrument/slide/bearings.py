@@ -28,6 +28,12 @@ class Bearings:
     def __init__(self, rig: Rig, autofocus: Autofocus, places: KnownPlaces) -> None:
         self._rig, self._autofocus, self._places = rig, autofocus, places
 
+    @property
+    def nearest_place_um(self) -> float:
+        """How far `check` would have to go."""
+        here_um = self._rig.motion.position_um[:2]
+        return min((float(np.hypot(*(place.at_um - here_um))) for place in self._nearest()), default=0.0)
+
     def check(self) -> Slip | None:
         """Looks at the nearest confirmed place."""
         self._places.confirm_first()

@@ -64,6 +64,14 @@ def test_a_leukaemic_film_is_counted_across_its_width(scan, folder, small_rig):
     ]
 
 
+def test_heaps_of_blue_red_cells_are_not_recorded_among_blue_nuclei(scan, folder, small_rig):
+    slide = {"seed": 2137, "red_cells": "rouleaux", "stain": "blue", "nuclei": "blue"}
+    scan(small_rig(), count=15, simulation=slide)
+    score = score_run(folder)
+    assert (score.counted, score.twice, score.no_cell) == (15, 0, 0)
+    assert len(read_run(folder).cells) <= 22
+
+
 def test_the_half_lane_swept_in_passing_does_not_fill_a_leukaemic_count(scan, folder, small_rig):
     scan(small_rig(), area="auto", count=40, simulation={"leukocytes_per_mm2": 400, "seed": 6})
     assert 0.3 < np.mean(score_run(folder).places_um[:, 1] > 12_500) < 0.7

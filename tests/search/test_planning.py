@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from smearscan.analysis.record.events import AreaChosen
 from smearscan.instrument.devices.optics import Optics
-from smearscan.instrument.scan.shortlist import best_first_stop
+from smearscan.instrument.scan.route import first_stop
 from smearscan.instrument.search import placing
 from smearscan.instrument.search.track import Lane, Track
 
@@ -38,6 +38,7 @@ def test_gaps_are_what_no_stretch_covers_nearest_first():
     track.mark(Lane(45_300, 200), (5000, 20_000))
     assert track.next_gap(lane, 19_000) == (20_000, 15_000)
     assert track.next_gap(lane, 5000) == (9000, 9500)
+    assert track.next_gap(lane, 19_000, within_um=(5000, 12_500)) == (9500, 9000)
 
 
 @given(st.floats(-180, 180), st.booleans())
@@ -80,4 +81,19 @@ def test_the_stage_keeps_its_speed_and_loses_time_only_at_corners():
 
 def test_the_route_takes_a_near_stop_before_one_that_only_comes_first():
     stops_um = np.array([[600, 10], [0, 20], [600, 40], [600, 300]])
-    assert best_first_stop(np.zeros(2), stops_um) == 1
+    assert first_stop(np.zeros(2), stops_um, np.zeros(2)).index == 1
+
+
+def test_one_stop_serves_two_cells_that_fit_in_a_frame():
+    places_um, slack_um = np.array([[300.0, 200], [420, 240], [300, 900]]), np.array([70, 30])
+    first = first_stop(np.zeros(2), places_um, slack_um)
+    second = first_stop(first.stand_um, np.delete(places_um, first.index, axis=0), slack_um)
+    assert {tuple(first.place_um), tuple(second.place_um)} == {(300, 200), (420, 240)}
+    assert second.stand_um.tolist() == first.stand_um.tolist() == [350, 210]
+
+
+@given(st.integers(0, 1000), st.integers(1, 6))
+def test_a_stop_always_has_its_cell_in_view(seed, places):
+    rng, slack_um = np.random.default_rng(seed), np.array([70, 30])
+    stop = first_stop(rng.uniform(0, 400, 2), rng.uniform(0, 400, (places, 2)), slack_um)
+    assert (np.abs(stop.place_um - stop.stand_um) <= slack_um + 1).all()
