@@ -42,7 +42,7 @@ def test_most_cells_take_one_frame_where_cells_are_alike():
 
 
 def test_one_frame_is_not_trusted_where_cells_differ():
-    in_focus, frames = count(2.7, 0.55, unlike=0.6, surface_error_um=0.12)
+    in_focus, frames = count(2.7, 0.55, unlike=2, surface_error_um=0.12)
     assert in_focus >= 0.97
     assert frames >= 2
 

@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from smearscan.instrument.scan.plan import load_plan
-from smearscan.instrument.scan.session import start_scan
+from smearscan.instrument.scan.session import Controls, start_scan
 
 SMALL_AREA = {"x_mm": [44, 44.5], "y_mm": [11, 13]}
 
@@ -32,3 +32,20 @@ def scan(write_protocol, folder):
         return start_scan(load_plan(write_protocol(*arguments, **keys)), folder, controls=controls)
 
     return run
+
+
+@pytest.fixture
+def second_of(write_protocol, tmp_path):
+    """When a run with no fault records its first event of a kind, so that a fault can be timed from it."""
+
+    def find(kind, **keys):
+        def note(event):
+            if event.kind == kind:
+                times_s.append(event.t_s)
+                controls.stop.set()
+
+        times_s, controls = [], Controls(on_event=note)
+        start_scan(load_plan(write_protocol(**keys)), tmp_path / "rehearsal", controls=controls)
+        return times_s[0]
+
+    return find

@@ -21,8 +21,9 @@ def test_a_sample_of_the_fault_campaign(seed):
     assert fault_campaign.run_trial(seed).broken == []
 
 
-def test_a_dead_camera_ends_with_status_4_and_the_run_resumes(smearscan, write_protocol, folder):
-    protocol = write_protocol(count=20, simulation={"faults": [{"kind": "camera_dead", "at_s": 19}]})
+def test_a_dead_camera_ends_with_status_4_and_the_run_resumes(smearscan, write_protocol, folder, second_of):
+    fault = {"kind": "camera_dead", "at_s": second_of("cell", count=20) + 1.5}
+    protocol = write_protocol(count=20, simulation={"faults": [fault]})
     assert smearscan("run", protocol, "--out", folder, "--sample", "=A/1").returncode == 4
     result = json.loads((folder / "result.json").read_bytes())
     assert (result["status"], result["sample"]) == ("failed", "=A/1")
@@ -72,23 +73,25 @@ def test_another_slide_is_refused(scan, folder):
 
 
 @pytest.mark.parametrize("search", ["tile", "sweep"])
-def test_lost_steps_are_taken_up_by_sight(scan, folder, search):
-    result = scan(count=25, search=search, simulation={"faults": [{"kind": "lost_steps", "at_s": 18}]})
+def test_lost_steps_are_taken_up_by_sight(scan, folder, second_of, search):
+    fault = {"kind": "lost_steps", "at_s": second_of("cell", count=25, search=search) + 2}
+    result = scan(count=25, search=search, simulation={"faults": [fault]})
     assert result.status == "complete"
     assert any("shifted" in fault.message for fault in read_run(folder).of(FaultNoticed))
     assert score_run(folder).twice == 0
     assert score_run(folder).no_cell == 0
 
 
-def test_dropped_frames_leave_no_holes(scan, folder):
+def test_dropped_frames_leave_no_holes(scan, folder, second_of):
     area = {"x_mm": [44, 44.3], "y_mm": [8, 16]}
-    scan(area=area, count=500, simulation={"faults": [{"kind": "dropped_frames", "at_s": 13, "for_s": 4}]})
+    fault = {"kind": "dropped_frames", "at_s": second_of("field", area=area) + 0.3, "for_s": 4}
+    scan(area=area, count=500, simulation={"faults": [fault]})
     assert any("Frames were lost" in fault.message for fault in read_run(folder).of(FaultNoticed))
     assert sum(missed for missed, _ in score_run(folder, area).missed.values()) <= 1
 
 
-def test_a_resumed_run_knows_that_the_focus_once_jumped(scan, folder):
-    scan(count=15, simulation={"faults": [{"kind": "focus_jump", "at_s": 18}]})
+def test_a_resumed_run_knows_that_the_focus_once_jumped(scan, folder, second_of):
+    scan(count=15, simulation={"faults": [{"kind": "focus_jump", "at_s": second_of("cell", count=15) + 1.5}]})
     assert ["jumped" in fault.message for fault in read_run(folder).of(FaultNoticed)].count(True) == 1
     assert resume_scan(folder, 30).status == "complete"
     assert ["jumped" in fault.message for fault in read_run(folder).of(FaultNoticed)].count(True) == 1
@@ -108,8 +111,9 @@ def test_a_run_is_not_resumed_by_the_limits_stored_in_it(scan, folder, edited_pr
         resume_scan(folder, 6)
 
 
-def test_a_slip_that_a_broken_sitting_missed_is_mended_on_resuming(scan, folder):
-    faults = [{"kind": "lost_steps", "at_s": 20}, {"kind": "camera_dead", "at_s": 24}]
+def test_a_slip_that_a_broken_sitting_missed_is_mended_on_resuming(scan, folder, second_of):
+    first_s = second_of("cell", count=40, search="tile")
+    faults = [{"kind": "lost_steps", "at_s": first_s + 3}, {"kind": "camera_dead", "at_s": first_s + 7}]
     assert scan(count=40, search="tile", simulation={"faults": faults}).status == "failed"
     assert score_run(folder).no_cell > 0
     assert resume_scan(folder).status == "complete"
