@@ -14,7 +14,8 @@ from smearscan.analysis.film.grades import USUAL_LIMITS, GradeLimits
 
 LEAST_RED_CELLS = 200  # with fewer, the interval of a 5% share reaches from half to double
 SCHISTOCYTE_RED_CELLS = 1000  # the ICSH's least count for a percentage (Zini et al. 2012)
-LEAST_PLATELETS = 100  # chance alone then moves the count by a tenth
+LEAST_PLATELETS = 180  # the count's 95% interval is then about 15% either way
+USUAL_MEAN_UM = (6.6, 8.4)  # ordinary films of four labs gave 7.1 to 8.1
 USUAL_CANDIDATES_PER_1000 = 3.0  # false ones, on films without parasites
 STANDS_OUT_CHANCE = 0.01
 
@@ -107,6 +108,11 @@ def summarise_red_cells(
     notes = []
     if len(free) < SCHISTOCYTE_RED_CELLS:
         notes.append(f"Schistocytes are usually counted in {SCHISTOCYTE_RED_CELLS:,} red cells or more.")
+    if isinstance(size, RedCellSize) and not USUAL_MEAN_UM[0] <= size.mean_um <= USUAL_MEAN_UM[1]:
+        word, finding = (
+            ("small", "microcytosis") if size.mean_um < USUAL_MEAN_UM[0] else ("large", "macrocytosis")
+        )
+        notes.append(f"The red cells as a whole are {word}: {finding}, unless the pixel size is too {word}.")
     pallor = float(np.median([cell.pallor or 0 for cell in free]))
     return RedCellSummary(len(free), shapes, size, pallor, notes)
 

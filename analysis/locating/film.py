@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
 
 import cv2
 import numpy as np
@@ -76,13 +77,13 @@ class Film:
         return float(np.pi / 4 * (self.red_cells.diameter_um**2).sum() / self.area_um2)
 
 
-def _find(flat: Image) -> np.ndarray:
+def _find(flat: Image, least_scores: Sequence[float]) -> np.ndarray:
     """Rows of score, x, y, radius in µm, whether cut, kind and contact."""
     grid = run_network("film", flat)
     # A cross, not a square, since cells in a rouleau lie little more than one grid step apart.
     neighbours = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
     highest = np.stack([cv2.dilate(presence, neighbours) for presence in grid[:3]])
-    kind, rows, columns = np.nonzero((grid[:3] == highest) & (highest > logit(LEAST_SCORES)[:, None, None]))
+    kind, rows, columns = np.nonzero((grid[:3] == highest) & (highest > logit(least_scores)[:, None, None]))
     answers = grid[3:, rows, columns].T
     centre_px = GRID_STEP_PX * np.c_[columns, rows] + FILM_ORIGIN_PX + answers[:, :2] / FILM_UM_PER_PX
     radius_um = np.exp(answers[:, 2])
@@ -117,13 +118,19 @@ def _spots(finds: np.ndarray) -> Spots:
     return Spots(x_px, y_px, 2 * finds[:, RADIUS], finds[:, _CUT] > 0, finds[:, SCORE])
 
 
-def locate_film(image: Image, um_per_px: float, cells: Sequence[Detection] | None = None) -> Film:
+def locate_film(
+    image: Image,
+    um_per_px: float,
+    cells: Sequence[Detection] | None = None,
+    least_platelet_score: float = LEAST_SCORES[_PLATELET],
+) -> Film:
     """All that is in an RGB image of any size, at 0.5 µm per pixel or finer.
 
     Give `cells` if `locate_cells` has found them already, or `()` if they do not matter.
     """
     cells = locate_cells(image, um_per_px) if cells is None else list(cells)
-    finds = search_tiles(image, um_per_px, FILM_UM_PER_PX, TILE_MARGIN_UM, _find, columns=7)
+    find = partial(_find, least_scores=(LEAST_SCORES[_RED_CELL], least_platelet_score, LEAST_SCORES[_CLUMP]))
+    finds = search_tiles(image, um_per_px, FILM_UM_PER_PX, TILE_MARGIN_UM, find, columns=7)
     finds = _outside(finds, np.array([(cell.x_px, cell.y_px, cell.radius_um) for cell in cells]), um_per_px)
     red_cells, platelets, clumps = (
         without_repeats(finds[finds[:, _KIND] == kind], SAME_THING_RADII[kind], um_per_px)

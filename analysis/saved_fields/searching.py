@@ -72,14 +72,16 @@ def search_field(page: Page, sizes: PixelSizes, with_film: bool) -> Field:
             merit = _sharpness(image, cell, working) - CUT_PENALTY * (1 - share)
             surroundings = surroundings_at(image, cell.x_px, cell.y_px, working)
             sightings.append((Sighting(page, um_per_px, working, cell, merit), surroundings))
-    film = _assess_film(image, um_per_px, working, cells) if with_film else None
+    film = _assess_film(image, um_per_px, working, cells, sizes.red_cell_um) if with_film else None
     return Field(page, image, um_per_px, sightings, len(passed_over(image, working, cells)), film)
 
 
-def _assess_film(image: Image, um_per_px: float, working: float, cells: list[Detection]) -> FieldFilm:
+def _assess_film(
+    image: Image, um_per_px: float, working: float, cells: list[Detection], slide_red_cell_um: float | None
+) -> FieldFilm:
     """At the stated pixel size, by which red cells are large or small."""
     cells = [replace(cell, radius_um=cell.radius_um * um_per_px / working) for cell in cells]
-    findings = assess_field(image, um_per_px, cells)
+    findings = assess_field(image, um_per_px, cells, slide_red_cell_um=slide_red_cell_um)
     assessed = AssessedField.of(image, um_per_px, findings)
     whole = [cell for cell in findings.red_cells if not cell.cut]
     judged = whole[:: len(whole) // RED_CELLS_JUDGED + 1]

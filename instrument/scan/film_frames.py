@@ -113,7 +113,9 @@ class FilmFrames:
             for each in shot.cells
             if math.dist(_centre(each), _centre(cell)) * um_per_px > cell.radius_um
         ]
-        findings = assess_field(frame.corrected, um_per_px, [*others, cell] if is_fair else others)
+        findings = assess_field(
+            frame.corrected, um_per_px, [*others, cell] if is_fair else others, calibrated=True
+        )
         field = AssessedField.of(frame.corrected, um_per_px, findings)
         # Platelets stick to leukocytes, and granules spill from them. Every frame here has one.
         away_um = np.hypot(*(centres_px(field.platelet_rows) - _centre(cell)).T) * um_per_px

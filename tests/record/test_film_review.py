@@ -57,9 +57,9 @@ def test_grades_go_out_coded_and_only_an_accepted_one_with_its_percentage(bench)
 
 
 def test_the_estimate_follows_marks_and_an_rbc_entered_later(bench):
-    scan(bench, platelets=101)
+    scan(bench, platelets=201)
     change(bench, "confirm_platelets")
-    assert "50.5 per 1,000 red cells" in Shown(bench).first_page and ESTIMATE not in Shown(bench).obx
+    assert "100.5 per 1,000 red cells" in Shown(bench).first_page and ESTIMATE not in Shown(bench).obx
     change(bench, "keep_platelet", 1, False)
     assert "Platelets Not assessed." in Shown(bench).first_page
     for at_px in ((500, 700), (600, 700)):
@@ -67,19 +67,19 @@ def test_the_estimate_follows_marks_and_an_rbc_entered_later(bench):
     change(bench, "confirm_platelets")
     change(bench, "enter_blood_count", BloodCount(rbc_e12_per_l=5))
     shown = Shown(bench)
-    assert "Estimate: 255 ×10⁹/L" in shown.first_page
-    assert shown.obx[ESTIMATE][5:7] == ["255", "10*9/L^^UCUM"]
-    assert [shown.summary["platelets"][key] for key in ("counted", "estimate_e9_per_l")] == [102, 255]
+    assert "Estimate: 505 ×10⁹/L" in shown.first_page
+    assert shown.obx[ESTIMATE][5:7] == ["505", "10*9/L^^UCUM"]
+    assert [shown.summary["platelets"][key] for key in ("counted", "estimate_e9_per_l")] == [202, 505]
     places = [(row["x_um"], row["y_um"]) for row in film_rows(bench) if row["kind"] == "platelet"]
-    assert len(places) == 102 and ("200.20", "280.20") in places and ("8.20", "8.20") not in places
+    assert len(places) == 202 and ("200.20", "280.20") in places and ("8.20", "8.20") not in places
 
 
 def test_the_labs_factor_stands_in_for_the_rbc(bench):
     write_lab(bench, "platelet_factor: 15")
-    scan(bench)
+    scan(bench, platelets=200)
     change(bench, "confirm_platelets")
     fields = 820 * 1020 * 0.4**2 / 31416
-    assert Shown(bench).fhir["Platelet estimate"]["valueQuantity"]["value"] == round(15 * 100 / fields)
+    assert Shown(bench).fhir["Platelet estimate"]["valueQuantity"]["value"] == round(15 * 200 / fields)
 
 
 def test_few_platelets_are_a_range_and_can_be_critical(bench):
@@ -97,7 +97,7 @@ def test_few_platelets_are_a_range_and_can_be_critical(bench):
 @pytest.mark.parametrize("seen_by", ["machine", "reviewer"])
 def test_a_clump_makes_the_estimate_a_lower_bound_that_is_not_marked_low(bench, seen_by):
     write_lab(bench, "ranges: {platelets: [150, 400]}")
-    scan(bench, rbc=2, clumps=int(seen_by == "machine"))
+    scan(bench, rbc=1, platelets=200, clumps=int(seen_by == "machine"))
     change(bench, "confirm_platelets")
     change(bench, "grade", {"platelet_clump": int(seen_by == "reviewer")})
     shown = Shown(bench)
@@ -174,7 +174,7 @@ def test_a_signature_fixes_them_and_an_amendment_tells_what_changed(bench):
 
 
 def test_an_extension_leaves_what_was_confirmed_as_it_was_seen(bench):
-    scan(bench, rbc=5)
+    scan(bench, rbc=5, platelets=200)
     change(bench, "confirm_platelets")
     with bench.reopen() as sitting:
         sitting.recorder.append(RunResumed(t_s=2, target_count=1))
@@ -183,7 +183,7 @@ def test_an_extension_leaves_what_was_confirmed_as_it_was_seen(bench):
             change(bench, "confirm_platelets")
         sitting.finish(3, "complete")
     shown = Shown(bench)
-    assert (shown.summary["platelets"]["estimate_e9_per_l"], shown.obx[ESTIMATE][5]) == (500, "250")
+    assert (shown.summary["platelets"]["estimate_e9_per_l"], shown.obx[ESTIMATE][5]) == (625, "500")
     assert shown.screen["film"]["platelets_outdated"]
 
 
