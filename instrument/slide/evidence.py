@@ -20,7 +20,7 @@ NOISE_REPEATS = 4
 DIMMING = 0.011  # a few grey levels
 VISIBLE_OVER_NOISE = 3.0  # in energy; JPEG alone can double it
 PLAIN_OVER_NOISE = 8  # a fainter film is worth more places only with several frames at each
-FILM_PLACES = 6
+FILM_PLACES, FILM_PERCENTILE = 6, 60
 # Unevenness grows as the cube of nearness by theory. Beside an edge, or near focus, it grows more slowly.
 SLOWEST_POWER = 1.5
 NEAREST_TO_EXPECT_UM = 60
@@ -58,7 +58,7 @@ class Evidence:
         self.far_level = float(np.median(self._over_noise(far_texture.unevenness(self._far))))
         self.earned_um = rig.envelope.blind_limit_um
         self.has_seen_film = False
-        self.film_places_um = first[::-1]  # where it showed most, in the order in which to look
+        self.film_places_um = first[::-1]  # in the order in which to look
         self._last_test = self._far_um, 0.0, 0.0  # its height and unevenness, and the furthest Z of the film
         self.least_distance_um = 0.0  # of the film from the blind limit, by the last test
 
@@ -121,8 +121,9 @@ class Evidence:
         return (energies / self._noise)[:, 1:].max(axis=1)
 
     def _choose_film_places(self, levels: np.ndarray) -> None:
-        """Back along the rows and out again, so that each move is short."""
-        chosen = sorted(np.argsort(-levels)[:FILM_PLACES].tolist(), reverse=True)
+        """The most usual places, as the highest are rims of holes. Back and out again, for short moves."""
+        unusual = np.abs(np.log(levels / np.percentile(levels, FILM_PERCENTILE)))
+        chosen = sorted(np.argsort(unusual)[:FILM_PLACES].tolist(), reverse=True)
         places_um = [place_um for row in self._rows for place_um in row]
         self.film_places_um = [places_um[place] for place in chosen + chosen[-2:0:-1]]
 

@@ -14,6 +14,7 @@ from smearscan.instrument.slide.places import KnownPlaces
 from smearscan.instrument.slide.probing import FIELD_SPACING_UM, probe_film
 from smearscan.instrument.slide.zones import Monolayer, Probe, choose_monolayer
 
+ASIDE_UM = (0, -450, 450)  # from probe to probe, since one streak may run the length of the walk
 STEP_ACROSS_UM = 2900
 FINEST_ACROSS_UM = 150
 SIDE_THICKNESS = 0.4  # of the monolayer's; the film has ended where it is thinner
@@ -34,7 +35,8 @@ def find_monolayer(
         if not (shot or (low_um <= x_um <= high_um and rig.motion.can_reach(x_um, y_um))):
             return Probe(x_um)
         try:
-            found, fullest[x_um] = probe_film(rig, autofocus, x_um, y_um, side, shot)
+            aside_um = side * ASIDE_UM[len(fullest) % len(ASIDE_UM)]
+            found, fullest[x_um] = probe_film(rig, autofocus, x_um, y_um + aside_um, side, shot)
         except HardwareError as fault:
             if not isinstance(fault.__cause__, DarkFrame):
                 raise

@@ -15,6 +15,7 @@ PROBE_MM2 = 0.023  # about 150 red cells; fewer can lie in one layer by chance
 LEAST_FIELDS = 2
 FIELD_SPACING_UM = 300  # wider than a streak
 BARE_FIELDS = 3  # in a row, before the place is taken for glass and not for a hole
+RIM_GAP_SHARE = 0.25
 GAP_SPACINGS = 0.9  # a point this far from any red cell, in their mean spacing, lies in a gap
 _GRID = np.stack(np.meshgrid(np.linspace(0.08, 0.92, 20), np.linspace(0.08, 0.92, 15)), axis=-1).reshape(
     -1, 2
@@ -26,8 +27,8 @@ def probe_film(
 ) -> tuple[Probe, Shot | None]:
     """Fields from `y_um` across the film. Also the fullest of them."""
     enough = max(math.ceil(1e6 * PROBE_MM2 / math.prod(rig.optics.field_um)), LEAST_FIELDS)
-    shots, steps, bare = list[Shot](), 0, 0
-    while len(shots) < enough and bare < BARE_FIELDS:
+    shots, fields, steps, bare = list[Shot](), list[Field](), 0, 0
+    while len(shots) < enough + _has_a_rim(fields[:enough]) and bare < BARE_FIELDS:
         at_y_um = y_um + side * steps * FIELD_SPACING_UM
         shot = first if first and not (shots or bare) else autofocus.look_at(x_um, at_y_um)
         steps += 1
@@ -37,10 +38,16 @@ def probe_film(
                 side, steps = -side, 1
         else:
             shots.append(shot if shots or shot is first else autofocus.focus_roughly(shot))
-    probe = Probe(x_um, tuple(map(_field, shots)))
+            fields.append(_field(shots[-1]))
+    probe = Probe(x_um, tuple(fields))
     if shots:
         rig.diary.note("film", x_mm=x_um / 1000, per_mm2=probe.per_mm2, overlapped=probe.overlapped)
     return probe, max(shots, key=lambda shot: len(shot.film.red_cells), default=None)
+
+
+def _has_a_rim(fields: list[Field]) -> bool:
+    """One more field then tells a hole from the tail."""
+    return any(field.gap_share > RIM_GAP_SHARE for field in fields)
 
 
 def _field(shot: Shot) -> Field:

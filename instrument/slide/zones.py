@@ -17,6 +17,7 @@ MOST_PROBES = 20
 SURE = 0.9  # that a place is in the monolayer
 WELL_INSIDE = (THIN_RIM + 0.04, THICK_RIM - 0.1)  # lanes need some room
 TRAVEL_UM = 12_000  # that takes as long as a probe
+BEST_THICKNESS = 1.08  # as a film is thinner toward its sides
 TAIL_THICKNESS = 0.55
 FURTHEST_TAIL_UM = 15_000
 UNEVEN = 1.5  # times the usual gaps
@@ -121,7 +122,7 @@ class _Walk:
         if not any(each.per_mm2 for each in film):
             raise RunShort("no film found: what came into focus shows no red cells")
         sureness, thickness = self._sureness[: len(film)], self._chances @ self._thickness[:, : len(film)]
-        best = int((sureness - 0.1 * np.abs(thickness - 1)).argmax())
+        best = int((sureness - 0.5 * np.abs(thickness - BEST_THICKNESS)).argmax())
         # Medians, as a field at the rim of a hole has less.
         densities = np.array([np.median([field.film_density for field in each.fields]) for each in film])
         in_middle = np.average(
