@@ -22,8 +22,12 @@ from smearscan.instrument.scan.film_frames import FilmFrames
 TAIL_FIELDS = 4
 MOST_FRAMES = 7
 LONGEST_TRAVEL_UM = 18_000  # the look may take as long as this does: 2.6 s at 7 mm/s
-STEP_ON_UM, STEP_BACK_UM = 2000, 1000  # from film that is still a monolayer, and from bare glass
-TAIL_THICKNESS = 0.8  # in monolayers: where red cells begin to part into islands
+# The tail's place is guessed from the monolayer's thick side, and on simulated films the guess falls short.
+FURTHER = 1.6
+# Steps, as shares of the way from the monolayer: on from film that is still whole, and back from bare glass.
+STEP_ON = ((0.65, 0.9), (0.15, 0.45))  # by the thickness there
+STEP_BACK = 0.25
+TAIL_THICKNESS = 0.65  # in monolayers. One field of monolayer varies by about 0.14
 HEAD_THICKNESS = 1.6  # then the tail lies the other way, too far off for a brief look
 MIDDLE_SHARE = 1 / 3  # of the film's width; toward its sides it ends sooner
 MOST_FOCUS_ERROR_UM = 10  # of the prediction. An oil objective has ten times that to spare
@@ -39,19 +43,19 @@ class TailLook:
         if area.tail_x_um is None:
             return
         rig, standard = self._rig, self._autofocus.standard
-        x_um, tailward = area.tail_x_um, math.copysign(1, area.tail_x_um - area.start_x_um)
+        along_um = FURTHER * (area.tail_x_um - area.start_x_um)
         middle_um, reach_um = np.mean(area.y_um), MIDDLE_SHARE * np.ptp(area.y_um) / 2
         y_um = float(np.clip(rig.motion.position_um[1], middle_um - reach_um, middle_um + reach_um))
         step_um = math.copysign(1.2 * rig.optics.field_um[1], middle_um - y_um)
         fields = 0
         for _ in range(MOST_FRAMES):
-            if not (shot := self._look_at(x_um, y_um)):
+            if not (shot := self._look_at(area.start_x_um + along_um, y_um)):
                 return
             thickness = 0 if standard.is_glass(shot) else standard.thickness(shot)
             if thickness > HEAD_THICKNESS:
                 return
             if not fields and not 0 < thickness < TAIL_THICKNESS:
-                x_um += tailward * (STEP_ON_UM if thickness else -STEP_BACK_UM)
+                along_um *= 1 + (float(np.interp(thickness, *STEP_ON)) if thickness else -STEP_BACK)
                 continue
             if thickness:
                 fields += 1
