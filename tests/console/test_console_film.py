@@ -41,9 +41,9 @@ def test_grades_are_accepted_changed_and_undone_by_keyboard(console, page):
 
 
 def test_platelets_are_marked_on_a_zoomed_field_and_confirmed(console, page):
-    folder = console.record("platelets", film={}, blood_count=BloodCount(7))
+    folder = console.record("platelets", film={"platelets": 200}, blood_count=BloodCount(7))
     page.goto("#/run/platelets/platelets")
-    expect(page.locator(".ring.platelet")).to_have_count(100)
+    expect(page.locator(".ring.platelet")).to_have_count(200)
     x, y = on_screen(page, 20, 20)
     page.mouse.click(x, y)
     expect(page.locator(".ring.removed")).to_have_count(1)
@@ -58,7 +58,7 @@ def test_platelets_are_marked_on_a_zoomed_field_and_confirmed(console, page):
     press(page, "c")
     page.get_by_role("button", name="Enter RBC").click()
     page.keyboard.type("4,5\n")
-    expect(page.locator(".headline")).to_have_text("Estimate: 225 ×10⁹/L")
+    expect(page.locator(".headline")).to_have_text("Estimate: 450 ×10⁹/L")
     expect(page.get_by_text("Confirmed, and in the report")).to_be_visible()
     run = read_run(folder)
     [(_, (x_px, y_px))] = run.review.film.added_platelets

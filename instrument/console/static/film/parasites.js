@@ -53,7 +53,7 @@ export const parasitesTab = filmTab((root, signal, tab) => {
       parasite_flag && banner("bad", "! More than the usual few. Look at them."),
       h("p", {}, "A search of this size cannot rule out malaria. Stain deposit and platelets that lie on a red cell can look alike."),
       film.candidates.length < candidates && h("p", { class: "soft" }, `The run keeps pictures of ${film.candidates.length} of them.`),
-      confirmed.parasites ? banner("good", `In the report: ${confirmed.parasites}`) : banner("warn", "The report says “not assessed”."),
+      confirmed.parasites ? banner("note", `In the report: ${confirmed.parasites}`) : banner("warn", "The report says “not assessed”."),
       cells.length > 0 && !signed && [
         h("div", { class: "row" }, Object.entries(VERDICTS).map(([verdict, [key, text]]) => button(`${text} (${key})`, () => judge(verdict)))),
         h("p", {}, button(`Dismiss the other ${left}…`, dismissTheRest, { hidden: !left }))],

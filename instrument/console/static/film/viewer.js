@@ -4,7 +4,7 @@ import { scaleBar } from "../parts/drawings.js";
 
 const ZOOM_STEP = 1.4;
 const MOST_SCREEN_PX_PER_UM = 60;
-const CLOSE_SCREEN_PX_PER_UM = 12;
+const CLOSE_UP_WIDTH_UM = 50; // a cell among its neighbours
 const DRAG_PX = 4; // a press that moves less is a click
 const PANS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
@@ -69,7 +69,7 @@ export class Viewer {
     if (picture === undefined) return;
     this.show(picture);
     this.#centre = { x, y };
-    this.#setZoom(Math.max(this.#zoom, CLOSE_SCREEN_PX_PER_UM * this.picture.um_per_px));
+    this.#setZoom(Math.max(this.#zoom, this.#drawing.clientWidth / CLOSE_UP_WIDTH_UM * this.picture.um_per_px));
   }
 
   drawMarks() {
