@@ -17,7 +17,7 @@ stage:
   acceleration_mm_s2: 50     # as $120 and $121
   speed_property: Speed-mm/s
   position_reads_per_s: 5    # as often as GRBL's makers advise
-  z_while_moving: carried    # moves queue, with X, Y and Z as one
+  z_while_moving: carried    # focus can move with the stage, but only as part of the same move
 focus:                       # on the same board
   home_switch: true          # $H homes all axes: Z's switch must lie away from the slide
   speed_mm_s: 0.2            # no more than $112, divided by 60

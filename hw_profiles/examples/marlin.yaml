@@ -15,7 +15,7 @@ stage:
   acceleration_mm_s2: 50     # as M201 and M204
   speed_property: Speed-mm/s
   position_reads_per_s: 0    # Marlin reports only where it plans to be, so the scan tiles
-  z_while_moving: carried    # moves queue, with X, Y and Z as one
+  z_while_moving: carried    # focus can move with the stage, but only as part of the same move
 focus:                       # on the same board
   home_switch: false         # true only if Z's endstop lies away from the slide; a printer's does not
   speed_mm_s: 0.2
