@@ -9,6 +9,7 @@ from smearscan.analysis.record.film_keeper import AssessedField, FilmKeeper
 from smearscan.analysis.record.film_record import FilmField
 from smearscan.analysis.record.film_rows import centres_px
 from smearscan.analysis.record.recorder import RunRecorder
+from smearscan.analysis.saved_fields.dust import Dust
 from smearscan.analysis.saved_fields.overlaps import KnownFields, Pose, lie_among, twins
 from smearscan.analysis.saved_fields.triangles import Triangles
 
@@ -52,7 +53,7 @@ def triangles_of(red_cells: np.ndarray, um_per_px: float, working_um_per_px: flo
 class DistinctFilm:
     def __init__(self, recorder: RunRecorder) -> None:
         self._film, self._keeper = recorder.run.film, FilmKeeper(recorder)
-        self._known = KnownFields()
+        self._known, self._dust = KnownFields(), Dust()
         self._scales_and_merits: dict[int, tuple[float, float]] = {}
 
     def note_recorded(self, field: FilmField, working_um_per_px: float) -> None:
@@ -68,12 +69,14 @@ class DistinctFilm:
             field.replaced_platelets = self._settle(new, poses, of_platelets=True)
             if not (field.red_cell_rows["counted"].any() or field.platelet_rows["counted"].any()):
                 return
-        number = self._keeper.keep(field, t_s=t_s, source=source).number
+        self._dust.take_out(field, self._film.next_platelet_id)
+        kept = self._keeper.keep(field, t_s=t_s, source=source)
+        self._dust.remember(kept)
         for earlier in poses:
             if self._film.fields[earlier - 1].replaced:
                 self._known.forget(earlier)
-        self._known.remember(number, new.triangles)
-        self._scales_and_merits[number] = new.working_um_per_px, new.merit
+        self._known.remember(kept.number, new.triangles)
+        self._scales_and_merits[kept.number] = new.working_um_per_px, new.merit
 
     def _settle(self, new: FieldFilm, poses: dict[int, Pose], of_platelets: bool) -> list[int]:
         """Clears `counted` in the new rows that lose. Returns the ids of the earlier ones that do."""

@@ -35,6 +35,7 @@ def _red_cells(summary: RedCellSummary) -> list[str]:
         f"Size not assessed: {size.reason}."
         if isinstance(size, NotAssessed)
         else f"Diameter {size.mean_um:.1f} um, with a spread of {size.cv_percent:.0f}%.",
+        *summary.notes,
     ]
 
 

@@ -8,11 +8,9 @@ import math
 
 import numpy as np
 
-from smearscan.analysis.film.findings import Platelet
-from smearscan.analysis.locating.film import locate_film
+from smearscan.analysis.film.field import assess_field
 from smearscan.analysis.record.events import AreaChosen
 from smearscan.analysis.record.film_keeper import AssessedField
-from smearscan.analysis.record.film_rows import platelet_rows, red_cell_rows
 from smearscan.instrument.devices.kinematics import travel_s
 from smearscan.instrument.devices.rig import Rig
 from smearscan.instrument.devices.shot import Shot
@@ -80,9 +78,6 @@ class TailLook:
     def _shows_a_clump(self, shot: Shot) -> bool:
         """Records the frame."""
         image, um_per_px = shot.shading.correct(shot.image), shot.optics.um_per_px
-        found = locate_film(image, um_per_px, shot.cells).clumps
-        spots = np.column_stack([found.x_px, found.y_px, found.diameter_um]).tolist()
-        clumps = platelet_rows([Platelet(x, y, diameter_um, clump=True) for x, y, diameter_um in spots])
-        field = AssessedField(image, um_per_px, red_cell_rows([]), clumps, "the tail")
-        self._frames.keep(shot, field, at_tail=True, clumps_only=True)
-        return bool(spots)
+        findings = assess_field(image, um_per_px, shot.cells, calibrated=True)
+        self._frames.keep(shot, AssessedField.of(image, um_per_px, findings), at_tail=True, clumps_only=True)
+        return any(each.clump for each in findings.platelets)
