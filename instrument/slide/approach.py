@@ -71,10 +71,10 @@ class Approach:
         places_um = self.evidence.film_places_um
         for _ in set(places_um):
             places_um.append(places_um.pop(0))
-            shot, seen = self.evidence.look(places_um[0], z_um)
+            shot, seen, of_cells = self.evidence.look(places_um[0], z_um)
             self._rig.diary.note("approach", z_um=z_um, over_noise=seen, contrast=shot.quality.contrast)
             if seen >= least:
-                self._sights.append((seen, shot))
+                self._sights.append((of_cells, shot))
                 return shot
         return None
 

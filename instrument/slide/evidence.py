@@ -20,6 +20,7 @@ NOISE_REPEATS = 4
 DIMMING = 0.011  # a few grey levels
 VISIBLE_OVER_NOISE = 3.0  # in energy; JPEG alone can double it
 PLAIN_OVER_NOISE = 8  # a fainter film is worth more places only with several frames at each
+MOST_OVER_FINEST = 5  # cells have up to this much more unevenness in any band than in the finest
 FILM_PLACES, FILM_PERCENTILE = 6, 60
 # Unevenness grows as the cube of nearness by theory. Beside an edge, or near focus, it grows more slowly.
 SLOWEST_POWER = 1.5
@@ -55,7 +56,7 @@ class Evidence:
         self._noise = self._far_noise = self._measure_noise()
         slope = np.polyfit([x_um for x_um, _ in first], [_stain(frame) for frame in frames], 1)[0]
         self.thinner_toward = -1 if slope > 0 else 1
-        self.far_level = float(np.median(self._over_noise(far_texture.unevenness(self._far))))
+        self.far_level = self._of_cells(far_texture.unevenness(self._far))
         self.earned_um = rig.envelope.blind_limit_um
         self.has_seen_film = False
         self.film_places_um = first[::-1]  # in the order in which to look
@@ -66,12 +67,12 @@ class Evidence:
     def film_faces_us(self) -> bool:
         return self.earned_um == math.inf
 
-    def look(self, place_um: Place, z_um: float) -> tuple[Shot, float]:
-        """A frame, and its unevenness over the noise."""
+    def look(self, place_um: Place, z_um: float) -> tuple[Shot, float, float]:
+        """A frame, its unevenness over the noise, and how much of that can be the cells' own."""
         shot = self._rig.look(*place_um, z_um, settled=False)
         patterns = self._patterns([shot.image, *self._dimmer_frames(self._frames_a_place - 1)])
         energies = far_texture.band_energies(patterns - far_texture.shared_pattern(self._far))
-        return shot, float(self._over_noise(energies)[0])
+        return shot, float(self._over_noise(energies)[0]), self._of_cells(energies)
 
     def least_at(self, z_um: float) -> float:
         """The unevenness that a film no further off than the last test allowed must have reached there."""
@@ -92,7 +93,8 @@ class Evidence:
                 return self.earn_rise(from_um, wanted_um)
             if rows == 1:  # the light may have changed, as where oil came or went, and the noise with it
                 self._noise = np.maximum(self._far_noise, self._measure_noise())
-            levels = self._over_noise(far_texture.unevenness(near))
+            energies = far_texture.unevenness(near)
+            levels = self._over_noise(energies)
             level = float(np.median(levels))
             least, most = far_texture.growth_bounds(
                 self._far[:count], near, (self._far_noise, self._noise), limits.evidence_sigmas
@@ -111,7 +113,11 @@ class Evidence:
             self.least_distance_um = self._distance_um(from_um, most)
             self.earned_um = max(self.earned_um, self._earned_by(from_um, least))
             self._choose_film_places(levels)
-            self._last_test = from_um, level, rig.envelope.blind_limit_um + self._distance_um(from_um, least)
+            self._last_test = (
+                from_um,
+                self._of_cells(energies),
+                rig.envelope.blind_limit_um + self._distance_um(from_um, least),
+            )
             too_faint = self._frames_a_place == 1 and rows > 1 and level < PLAIN_OVER_NOISE
             if self.earned_um >= wanted_um or self._earned_by(from_um, most) <= from_um or too_faint:
                 return
@@ -119,6 +125,11 @@ class Evidence:
     def _over_noise(self, energies: np.ndarray) -> np.ndarray:
         """Leaves out the slope, which a hole's rim keeps up when all else is gone."""
         return (energies / self._noise)[:, 1:].max(axis=1)
+
+    def _of_cells(self, energies: np.ndarray) -> float:
+        """The median. A hole's rim is far smoother than cells are, and says nothing of nearness."""
+        finest = energies[:, -1] / self._noise[-1]
+        return float(np.median(np.minimum(self._over_noise(energies), MOST_OVER_FINEST * finest)))
 
     def _choose_film_places(self, levels: np.ndarray) -> None:
         """The most usual places, as the highest are rims of holes. Back and out again, for short moves."""

@@ -202,3 +202,10 @@ def test_the_console_keeps_the_objective_off_the_clips(simulated_rig):
     with suppress(HardwareError):  # under a clip the frames are dark
         steering.go_to(70_000, 12_000)
     assert not world.collided
+
+
+def test_the_rims_of_holes_do_not_end_the_approach(simulated_rig):
+    rig, world = simulated_rig(
+        "sim-bench", seed=2, tongue={"bare_share": 0.2}, start_mm=[30, 12], thicker_um=60
+    )
+    assert in_focus(world, approach(rig))
