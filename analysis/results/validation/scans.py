@@ -11,7 +11,8 @@ from smearscan.analysis.errors import InputError
 from smearscan.analysis.record.files import EVENTS_FILE
 from smearscan.analysis.record.losses import check_logs
 from smearscan.analysis.record.run import read_run
-from smearscan.analysis.results.differential import result_of
+from smearscan.analysis.results.outcome import outcome_of
+from smearscan.analysis.results.tally import tally_of
 from smearscan.analysis.results.validation.tally import Tally
 
 
@@ -69,18 +70,19 @@ def _run_folders(runs: Path) -> Iterator[Path]:
 def _scan(folder: Path, name: str) -> Scan:
     run = read_run(folder)
     check_logs(run)  # or a lost review would put the machine's labels in place of the signed ones
-    started, result = run.started, result_of(run)
-    cells = [cell for cell in run.cells if cell.id not in result.spare_ids]
+    started, tally = run.started, tally_of(run)  # not the whole result, whose red cells take as long again
+    status, _ = outcome_of(run, tally.counted)
+    cells = [cell for cell in run.cells if cell.id not in tally.spare_ids]
     return Scan(
         folder=name,
         run_id=started.run_id,
         sample=started.sample or folder.resolve().name,
         started_at=started.started_at,
-        status=result.status,
+        status=status,
         simulated=started.origin == "simulator",
         method=f"{started.method}, model {started.model_hash[:12]}",
         signed=run.signed,
-        counted=result.counted,
+        counted=tally.counted,
         cells=Counter(map(run.label_of, cells)),
         seen=frozenset(map(run.label_of, run.cells)),
         suggested=Counter(cell.label for cell in cells),
