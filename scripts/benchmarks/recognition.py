@@ -168,9 +168,10 @@ def measure(data: Path, model: Path | None, without_raabin: Path | None) -> list
             rows.append((title, [recall(results, types), normal_flagged(results)], None, None))
     if without_raabin:
         unseen, _ = read_weights(without_raabin)
-        results = in_batches(unseen, glimpsed(unseen, cells["raabin"]), SCAN_CELLS)
-        rows.append(("raabin left out, in scans: mean recall", [recall(results)], 95, None))
-        rows.append(("  normal cells flagged", [normal_flagged(results)], None, 12))
+        views = glimpsed(unseen, cells["raabin"])
+        left_out = [in_batches(unseen, views, size) for size in (None, SCAN_CELLS, 1)]
+        rows.append(("Mean recall, raabin left out", [recall(each) for each in left_out], 95, None))
+        rows.append(("  normal cells flagged", [normal_flagged(each) for each in left_out], None, 12))
     adapted = [
         recall_after_adapting(cells["bccd"], seen["bccd"], model, seed) for seed in range(ADAPTING_DRAWS)
     ]
@@ -190,7 +191,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with threadpool_limits(1):
         rows = measure(arguments.data, arguments.model, arguments.without_raabin)
-    print(f"{'Percent, unless said':<52}{'together':>9}{'scans':>9}{'alone':>9}")
+    print(f"{'Percent, unless said':<52}{'together':>9}{'by 100':>9}{'alone':>9}")
     missed = False
     for name, values, least, most in rows:
         miss = (least is not None and values[0] < least) or (most is not None and values[0] > most)

@@ -69,7 +69,7 @@ def score_run(folder: Path, area_mm: dict[str, list[float]] | None = None) -> Sc
     cells, truth = read_rows(folder / "cells.csv"), read_rows(folder / "truth.csv")
     frames = columns(read_rows(folder / "truth_frames.csv"), "t_s", "z_um")
     found_um, true_um = columns(cells, "x_um", "y_um"), columns(truth, "x_um", "y_um")
-    owners, twice = _pair_up(found_um, true_um)
+    owners, twice = pair_up(found_um, true_um)
     # What the run itself set aside as a part of its neighbour was not taken for a second cell.
     twice = {number for number in twice if PART_OF_A_CELL not in cells[number]["review_reasons"]}
     counted = [number for number, cell in enumerate(cells) if cell["counted"] == "true"]
@@ -98,7 +98,7 @@ def score_run(folder: Path, area_mm: dict[str, list[float]] | None = None) -> Sc
     )
 
 
-def _pair_up(found_um: np.ndarray, true_um: np.ndarray) -> tuple[dict[int, int], set[int]]:
+def pair_up(found_um: np.ndarray, true_um: np.ndarray) -> tuple[dict[int, int], set[int]]:
     """As many pairs as can be, since the stage's scatter can put a cell nearer to its neighbour's place.
 
     A cell whose only partners are taken was recorded twice.

@@ -146,6 +146,28 @@ def test_a_cut_cell_is_a_blast_only_among_blasts():
     assert decide(blast, blast, 1.0, cut, Film(many_blasts=True)).label == "blast"
 
 
+def test_a_cell_unlike_any_known_is_a_blast_only_among_blasts():
+    blast = chances(blast=1)
+    alone = decide(blast, blast, 0.35, [])
+    assert (alone.label, alone.review_reasons) == ("unidentified", ("possible blast", "unfamiliar cell"))
+    assert decide(blast, blast, 0.35, [], Film(many_blasts=True)).label == "blast"
+
+
+def test_a_stain_that_makes_images_blast_like_cannot_hide_the_cell_that_stands_out_beside_them():
+    alone = [chances(lymphocyte=1 - blast, blast=blast) for blast in np.linspace(0.1, 0.25, 100)]
+    beside = [chances(lymphocyte=0.94, blast=0.06), *[chances(lymphocyte=1)] * 99]
+    slide = film_of(LABELS, *(np.array([list(cell.values()) for cell in each]) for each in (beside, alone)))
+    flagged = [decide(*cell, 1.0, [], slide).needs_review for cell in zip(beside, alone, strict=True)]
+    assert np.flatnonzero(flagged).tolist() == [0, 97, 98, 99]
+
+
+@pytest.mark.parametrize(("confidence", "flagged"), [(0.7, True), (0.9, False)])
+def test_a_label_chosen_against_the_image_is_flagged_unless_the_slide_is_sure(confidence, flagged):
+    beside, alone = (chances(monocyte=share, lymphocyte=1 - share) for share in (confidence, 0.2))
+    assert decide(beside, alone, 1.0, []).needs_review == flagged
+    assert not decide(beside, beside, 1.0, []).needs_review
+
+
 def test_cut_normal_cells_are_not_called_blasts(normal):
     cut = [crop_cell(cell[:, :edge], min(128, edge - 15), 128, 0.1) for cell in normal for edge in (115, 135)]
     assert "blast" not in [cell.label for cell in on_one_slide(cut)[0]]

@@ -1,6 +1,7 @@
 """From the network's evidence to a label, a confidence and the reasons for doubt.
 
-The levels were set on `pbc/val`, `raabin/val`, `jhu/val` and `bionet`; docs/model-card.md has the results.
+The levels were set on `pbc/val`, `raabin/val`, `jhu/val` and `bionet`, and on `raabin/train` with a model that
+had not seen that lab. docs/model-card.md has the results.
 """
 
 from collections import Counter
@@ -21,14 +22,17 @@ WARNINGS = {
 }
 BLAST_WARNING_AMONG_BLASTS = 0.02
 # Some stains make every lymphocyte a little like a blast. On a film without blasts the level then rises,
-# up to this, until only the most blast-like share of the cells lies above it.
-HIGHEST_BLAST_WARNING, MOST_BLAST_LIKE_SHARE = 0.15, 0.03
+# until only the most blast-like share of the cells lies above it. It may rise further for the chance from the
+# image alone, which makes no allowance for the stain.
+HIGHEST_BLAST_WARNINGS, MOST_BLAST_LIKE_SHARE = (0.15, 0.3), 0.03
 PROMYELOCYTE_WARNING = 0.05  # for a monocyte, which is what a leukaemic promyelocyte is taken for
-NEUTROPHIL_WARNING = 0.05  # for an eosinophil: rapid stains make neutrophils pink
+# For an eosinophil, beside the other cells and alone: rapid stains make neutrophils pink.
+NEUTROPHIL_WARNINGS = (0.05, 0.15)
 SURE_OF_A_TYPE = 0.55
+SURE_AGAINST_THE_IMAGE = 0.8  # above this, the other cells were right to overturn the image 86 times in 90
 SURE_TO_LEAVE_OUT = 0.9
 FITS_NO_CLASS = 0.25
-UNFAMILIAR_SIMILARITY = 0.42
+UNFAMILIAR_SIMILARITY = 0.39
 ALIEN_SIMILARITY = 0.3
 
 CELLS_TO_JUDGE_BY = 10
@@ -42,7 +46,7 @@ FEWEST_LYMPHOCYTES_SHARE = 0.05  # With fewer, the cells were sorted by type and
 class Film:
     """What a slide's cells, taken together, make likelier."""
 
-    blast_warning: float = WARNINGS["blast"][1]
+    blast_warnings: tuple[float, ...] = (WARNINGS["blast"][1],) * 2  # beside the other cells, and alone
     many_blasts: bool = False
     leukaemic: bool = False
     too_many_eosinophils: bool = False
@@ -64,13 +68,13 @@ def film_of(labels: Sequence[str], probabilities: np.ndarray, evidence: np.ndarr
     cells = sum(counts[label] for label in COUNTED_LABELS)
     is_film = cells >= CELLS_TO_JUDGE_BY and counts["lymphocyte"] >= FEWEST_LYMPHOCYTES_SHARE * cells
     many_blasts = counts["blast"] >= max(MANY_BLASTS, MANY_BLASTS_SHARE * cells)
-    blast_warning = BLAST_WARNING_AMONG_BLASTS
+    blast_warnings = [BLAST_WARNING_AMONG_BLASTS] * 2
     if cells >= CELLS_TO_JUDGE_BY and not many_blasts:
-        blast_chances = np.maximum(probabilities, evidence)[:, labels.index("blast")]
-        usual = np.quantile(blast_chances, 1 - MOST_BLAST_LIKE_SHARE, method="higher")
-        blast_warning = float(np.clip(usual, WARNINGS["blast"][1], HIGHEST_BLAST_WARNING))
+        blast_chances = np.stack([probabilities, evidence])[..., labels.index("blast")]
+        usual = np.quantile(blast_chances, 1 - MOST_BLAST_LIKE_SHARE, axis=1, method="higher")
+        blast_warnings = np.clip(usual, WARNINGS["blast"][1], HIGHEST_BLAST_WARNINGS).tolist()
     return Film(
-        blast_warning=blast_warning,
+        blast_warnings=tuple(blast_warnings),
         many_blasts=many_blasts,
         leukaemic=counts["blast"] >= max(MANY_BLASTS, LEUKAEMIC_SHARE * cells),
         too_many_eosinophils=is_film
@@ -92,10 +96,10 @@ def decide(
     film = film or Film()
     [label] = likeliest_labels(list(probabilities), np.array([list(probabilities.values())]))
     confidence = probabilities[label]
-    reasons = _look_alikes(label, {name: max(evidence[name], probabilities[name]) for name in evidence}, film)
+    reasons = _look_alikes(label, probabilities, evidence, film)
     if label in FIVE_TYPES:
-        # Also when the slide's other cells have overturned what the image alone says.
-        unsure = confidence < SURE_OF_A_TYPE or evidence[label] < FITS_NO_CLASS
+        overturned = evidence[label] < FITS_NO_CLASS
+        unsure = confidence < (SURE_AGAINST_THE_IMAGE if overturned else SURE_OF_A_TYPE)
     else:
         alike = NOT_A_CELL if label in NOT_A_CELL else (label,)
         unsure = any(
@@ -111,19 +115,26 @@ def decide(
     # Unidentified cells are counted, so debris keeps its label however odd it looks.
     fits_none = label not in NOT_A_CELL and (confidence < FITS_NO_CLASS or similarity < ALIEN_SIMILARITY)
     # Part of any nucleus can look like a blast's, and one reported blast is a grave finding.
-    if fits_none or (label == "blast" and CUT in faults and not film.many_blasts):
+    poor_likeness = CUT in faults or similarity < UNFAMILIAR_SIMILARITY
+    if fits_none or (label == "blast" and poor_likeness and not film.many_blasts):
         label = "unidentified"
     return Recognition(label, confidence, probabilities, tuple(reasons))
 
 
-def _look_alikes(label: str, chances: dict[str, float], film: Film) -> list[str]:
+def _look_alikes(
+    label: str, probabilities: dict[str, float], evidence: dict[str, float], film: Film
+) -> list[str]:
     """What else the cell may be, where being wrong would matter."""
-    levels = {name: level for name, (_, level) in WARNINGS.items()} | {"blast": film.blast_warning}
+
+    def reaches(name: str, levels: Sequence[float]) -> bool:
+        return probabilities[name] >= levels[0] or evidence[name] >= levels[1]
+
+    levels = {name: (level, level) for name, (_, level) in WARNINGS.items()} | {"blast": film.blast_warnings}
     if label == "monocyte":
-        levels["immature_granulocyte"] = PROMYELOCYTE_WARNING
-    reasons = [WARNINGS[name][0] for name, level in levels.items() if name == label or chances[name] >= level]
+        levels["immature_granulocyte"] = (PROMYELOCYTE_WARNING, PROMYELOCYTE_WARNING)
+    reasons = [WARNINGS[name][0] for name in levels if name == label or reaches(name, levels[name])]
     if label == "monocyte" and film.leukaemic and not reasons:
         reasons.append("monocyte among blasts")
-    if label == "eosinophil" and (film.too_many_eosinophils or chances["neutrophil"] >= NEUTROPHIL_WARNING):
+    if label == "eosinophil" and (film.too_many_eosinophils or reaches("neutrophil", NEUTROPHIL_WARNINGS)):
         reasons.append("possible neutrophil")
     return reasons

@@ -17,6 +17,8 @@ from smearscan.analysis.methods.network.weights import Weights, apply_map
 
 # More cells than this are dealt into groups, so that the work grows no faster than their number.
 CELLS_COMPARED = 500
+# A new lab's dark red cells can pass for a second nucleus. This halves such alarms on `raabin/train`.
+LEAST_FAULT_SCORES = {"overlapping cells": 0.5}
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,11 @@ class Slide:
         weights, features = self._weights, glimpse.features
         logits, direction = apply_map(weights.class_map, features), weights.direction(features)
         scores = apply_map(weights.fault_map, features)
-        faults = [fault for fault, score in zip(weights.faults, scores, strict=True) if score > 0]
+        faults = [
+            fault
+            for fault, score in zip(weights.faults, scores, strict=True)
+            if score > LEAST_FAULT_SCORES.get(fault, 0)
+        ]
         is_leukocyte = weights.labels[logits.argmax()] in COUNTED_LABELS
         if is_leukocyte and stain_distance(glimpse.stain, weights.stains) > FAR_CELL_STAIN:
             faults.append("unfamiliar stain")
