@@ -1,7 +1,7 @@
 """From the network's evidence to a label, a confidence and the reasons for doubt.
 
-The levels were set on `pbc/val`, `raabin/val`, `jhu/val` and `bionet`, and on `raabin/train` with a model that
-had not seen that lab. docs/model-card.md has the results.
+The levels were set on `pbc/val`, `raabin/val`, `jhu/val` and `bionet`, and on `raabin/train` with a model
+that had not seen that lab. docs/model-card.md has the results.
 """
 
 from collections import Counter

@@ -7,6 +7,7 @@ import numpy as np
 
 from smearscan.analysis.images.pixels import Image
 from smearscan.analysis.methods.network.backbone import shared_backbone
+from smearscan.analysis.methods.network.nucleus_size import nucleus_area_um2
 from smearscan.analysis.methods.network.stain import stain_colour
 from smearscan.analysis.methods.network.weights import Weights, apply_map
 
@@ -20,6 +21,7 @@ class Glimpse:
     key: bytes
     features: np.ndarray
     stain: np.ndarray
+    nucleus_um2: float
 
 
 def key_of(window: Image) -> bytes:
@@ -40,4 +42,4 @@ class Viewer:
             and weights.labels[apply_map(weights.class_map, features).argmax()] in SEEN_TWICE
         ):
             features = (features + self._backbone.features(np.ascontiguousarray(np.rot90(window)))) / 2
-        return Glimpse(key_of(window), features, stain_colour(window))
+        return Glimpse(key_of(window), features, stain_colour(window), nucleus_area_um2(window))

@@ -8,9 +8,10 @@ import numpy as np
 from smearscan.analysis.labels import COUNTED_LABELS, NOT_A_CELL
 from smearscan.analysis.methods.base import Recognition
 from smearscan.analysis.methods.network.context import probabilities_in_context, softmax, usual_prior
-from smearscan.analysis.methods.network.deciding import Film, decide, film_of, likeliest_labels
+from smearscan.analysis.methods.network.deciding import CUT, Film, decide, film_of, likeliest_labels
 from smearscan.analysis.methods.network.glimpses import Glimpse
 from smearscan.analysis.methods.network.lab_shift import logits_in_lab
+from smearscan.analysis.methods.network.nucleus_size import weighed_by_size
 from smearscan.analysis.methods.network.stain import FAR_CELL_STAIN, FAR_STAIN, stain_distance
 from smearscan.analysis.methods.network.sub_labels import suggest_sub_labels
 from smearscan.analysis.methods.network.weights import Weights, apply_map
@@ -121,6 +122,8 @@ class Slide:
         directions = np.stack([look.direction for look in looks])
         names = [label for label in labels if label not in NOT_A_CELL]
         chances[:, nucleated] = probabilities_in_context(names, moved, directions, has_nucleus)
+        areas_um2 = [np.nan if CUT in look.faults else look.glimpse.nucleus_um2 for look in looks]
+        chances = weighed_by_size(chances, np.array(areas_um2))
         film = film_of(labels, chances, softmax(logits))
         likeliest = likeliest_labels(labels, chances)
         sub_labels = suggest_sub_labels(self._weights, likeliest, [look.glimpse.features for look in looks])
