@@ -36,6 +36,14 @@ class Optics:
         along_x, along_y = upright_px * (sides_px / (mixing.T @ upright_px)).min() * self.um_per_px
         return float(along_x), float(along_y)
 
+    def length_along_y_um(self, width_um: float) -> float:
+        """What a frame shows of every line along Y in a lane this wide: a turned frame's ends slant alike."""
+        per_x, per_y = np.linalg.inv(self.slide_um_per_px).T
+        sides_px = np.array([[-0.5], [0.5]]) * (self.width_px, self.height_px)
+        with np.errstate(divide="ignore", over="ignore"):
+            crossings_um = (sides_px - per_x * width_um / 2) / per_y
+        return float(crossings_um.max(axis=0).min() - crossings_um.min(axis=0).max())
+
     def offset_um(self, x_px: float, y_px: float) -> np.ndarray:
         return self.slide_um_per_px @ np.subtract((x_px, y_px), self.centre_px)
 

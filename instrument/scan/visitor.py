@@ -39,7 +39,7 @@ class Visitor:
     @property
     def slack_um(self) -> np.ndarray:
         """How far off centre a sighting may be put, along X and Y, for its cell to show whole."""
-        rim_um = np.maximum(CELL_WINDOW_UM / 2 + np.percentile(self._misses_um, 85, axis=0), RIM_UM)
+        rim_um = np.maximum(CELL_WINDOW_UM / 2 + np.max(self._misses_um, axis=0), RIM_UM)
         return np.maximum(np.divide(self._rig.optics.field_um, 2) - rim_um, 0)
 
     def visit(self, sighting: Sighting, track: Track, stand_um: np.ndarray | None = None) -> Outcome:

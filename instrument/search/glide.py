@@ -36,6 +36,8 @@ class Pass:
     places_um: np.ndarray
     frame_y_um: np.ndarray  # of the searched frames
     thicknesses: np.ndarray  # of the film in them
+    blurs: np.ndarray  # coarse
+    heights_um: np.ndarray  # from which they were taken
     rates: Rates | None  # as they really were
 
 
@@ -56,6 +58,7 @@ class Glide:
         self._searched: list[int] = []
         self._sightings: list[tuple[int, float, float, float]] = []  # frame, row delay, offsets in X and Y
         self._thicknesses: list[float] = []
+        self._blurs: list[float] = []
         self._search_times_s: list[float] = []
         self._searched_to_um = -self._direction * math.inf
 
@@ -131,11 +134,14 @@ class Glide:
             self._legs_sent = last
         else:
             soon_um = y_um + pace.velocity_um_s * (self._read_interval_s / 2 + 0.02)
-            z_um = float(
-                np.interp(self._direction * soon_um, self._direction * self._legs_y_um, self._legs_z_um)
-            )
+            z_um = float(self._height_um(soon_um))
             if abs(z_um - motion.position_um[2]) > STEER_UM:
                 motion.steer_z(z_um, y_um)
+
+    def _height_um(self, y_um: np.ndarray | float) -> np.ndarray:
+        return np.interp(
+            self._direction * np.asarray(y_um), self._direction * self._legs_y_um, self._legs_z_um
+        )
 
     def _take(self, frame: Frame) -> Generator[FrameSearched, None, bool]:
         """Searches the frame if it is due. False if it is too blurred to."""
@@ -151,6 +157,7 @@ class Glide:
         if autofocus.too_blurred_to_search(shot):
             return False
         self._thicknesses.append(autofocus.standard.thickness(shot))
+        self._blurs.append(autofocus.standard.coarse_blur(shot))
         shot = pace.unrolled(shot)
         yield FrameSearched(shot)
         for cell in autofocus.standard.candidates(shot):
@@ -173,7 +180,7 @@ class Glide:
 
     def _place(self) -> Pass:
         if len(self._searched) < 3:
-            return Pass([], np.empty((0, 2)), np.empty(0), np.empty(0), None)
+            return Pass([], np.empty((0, 2)), np.empty(0), np.empty(0), np.empty(0), np.empty(0), None)
         pace = self._pace
         numbers, stamps_s = np.array(self._stamps).T
         steady_s, period_s = placing.steady_times_s(numbers, stamps_s)
@@ -190,6 +197,8 @@ class Glide:
             np.column_stack([self._x_um + dx_um, stage_y_um + dy_um]),
             y_um[self._searched],
             np.array(self._thicknesses),
+            np.array(self._blurs),
+            self._height_um(y_um[self._searched]),
             Rates(
                 frames_per_s=1 / period_s,
                 searches_per_s=1 / (SPARE_TIME * statistics.median(self._search_times_s) + 1e-6),

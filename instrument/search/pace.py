@@ -64,7 +64,7 @@ def fastest_pace(rig: Rig, direction: int, rates: Rates) -> GlidePace:
     # A shutter that rolls the way the stage goes sees more than a field; against it, less.
     gain_s = direction * roll_s * optics.slide_um_per_px[1, 1] / optics.um_per_px
     period_s = math.ceil(max(rates.frames_per_s / rates.searches_per_s, 1)) / rates.frames_per_s
-    field_um = optics.field_um[1] - OVERLAP_UM
+    field_um = optics.length_along_y_um(optics.field_um[0] - OVERLAP_UM) - OVERLAP_UM
     speed_um_s = rates.share_of_speed * min(
         field_um / max(period_s - gain_s, period_s / MOST_SQUASH),
         1000 * rig.profile.thresholds.most_smear_um / rig.camera.exposure_ms,

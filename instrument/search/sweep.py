@@ -19,6 +19,9 @@ from smearscan.instrument.search.track import Interval, Lane
 # Errors of the focus surface at which a frame could be too blurred to search, under oil and at low power.
 UNSURE_FOCUS_UM = 1.3
 UNSURE_LOW_POWER_FOCUS_UM = 8
+FRAMES_TO_VOUCH = 7
+VOUCH_FROM_UM = 0.9  # of the surface's error; a surer one has nothing to gain from them
+VOUCH_ERROR_UM = 0.8  # slight blur is about 1 µm of defocus
 FOCUS_CHECK_SPACING_UM = 1100  # a third of the film's shortest wave
 SHORTEST_GLIDE_FIELDS = 5  # fewer are quicker by still frames
 SLOW_CAMERA = 0.93  # of its stated rate; slower, its frames no longer overlap
@@ -110,6 +113,7 @@ class Sweep:
         covered_um = sum(high - low for low, high in swept.covered_um)
         self._last_glide_fell_short = covered_um < 0.9 * abs(gap_um[1] - gap_um[0])
         self._oil_lags = self._autofocus.oil_lags if self._last_glide_fell_short else None
+        self._note_where_sharp(lane, swept)
         kept = self._anywhere | self._in_monolayer(swept, swept.places_um[:, 1])
         yield from (Sighting(*place_um) for place_um in swept.places_um[kept].tolist())
         for low_um, high_um in self._out_to_the_glass(swept, gap_um):
@@ -130,6 +134,19 @@ class Sweep:
             if is_near and not self._in_monolayer(swept, edges_um[edge, [edge]])[0]:
                 edges_um[edge, edge] = end_um
         return [(low_um, high_um) for low_um, high_um in edges_um.tolist()]
+
+    def _note_where_sharp(self, lane: Lane, swept: Pass) -> None:
+        """Sharp frames vouch for the surface, which saves stopping to focus as the lanes move away."""
+        autofocus, slight_blur = self._autofocus, self._rig.profile.thresholds.slight_blur
+        for start in () if self._rig.surveying else range(0, len(swept.blurs), FRAMES_TO_VOUCH):
+            blurs = swept.blurs[start : start + FRAMES_TO_VOUCH]
+            middle = start + len(blurs) // 2
+            y_um, z_um = float(swept.frame_y_um[middle]), float(swept.heights_um[middle])
+            if (
+                np.median(blurs) < slight_blur
+                and autofocus.surface.predict(lane.x_um, y_um).error_um > VOUCH_FROM_UM
+            ):
+                autofocus.record(lane.x_um, y_um, z_um, VOUCH_ERROR_UM)
 
     def _focus_where_unsure(self, lane: Lane, gap_um: Interval) -> None:
         autofocus = self._autofocus

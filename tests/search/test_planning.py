@@ -49,6 +49,17 @@ def test_every_frame_holds_the_upright_field_at_any_rotation(rotation_deg, mirro
     assert np.prod(optics.field_um) > 0.28 * 192 * 120
 
 
+@given(st.floats(-180, 180), st.booleans())
+def test_a_frame_shows_its_stated_length_of_every_line_in_a_lane(rotation_deg, mirrored):
+    optics = Optics(0.1, rotation_deg, mirrored, 1920, 1200)
+    width_um, y_um = optics.field_um[0] - 6, np.arange(-120, 120, 0.5)
+    shown_um = [
+        0.5 * sum(optics.margin_um(*optics.pixel_at(np.array([x_um, at_um]))) > -0.05 for at_um in y_um)
+        for x_um in (-width_um / 2, 0, width_um / 2)
+    ]
+    assert optics.length_along_y_um(width_um) == pytest.approx(min(shown_um), abs=1)
+
+
 def test_jitter_is_taken_out_of_time_stamps():
     numbers = np.arange(200)
     stamps_s = numbers / 15 + np.random.default_rng(0).normal(0, 0.01, 200)
