@@ -16,9 +16,6 @@ from smearscan.analysis.locating.tiles import CENTRE, RADIUS
 # densities. The least distinct nuclei in training are about 1.4 times as dark.
 RED_CELL_HUES_DEG, RED_CELL_DARKNESS = (5, 12), (1.5, 0.9)
 GREY_DEG = 2.5
-# Heaped red cells are as dark as a nucleus but keep their hue: 19 in 20 simulated heaps to 2.6°. Of real
-# leukocytes from five labs, 19 in 20 lie more than 7° off.
-HEAP_DEG = 3.0
 REACH_PX = 32  # the stain changes across a large image
 UNLIT_DENSITY = 2.0  # in red, which no red cell comes near: outside an eyepiece's field
 LEAST_FILM_PIXELS = 500
@@ -83,12 +80,11 @@ class RedCellColour:
         own = _own_density(image, um_per_px, x_px, y_px, radius_um)
         return own is not None and _matches(own, self._red_cells)
 
-    def could_be_heap(
+    def hue_off_deg(
         self, image: Image, um_per_px: float, x_px: float, y_px: float, radius_um: float
-    ) -> bool:
-        """Under a rare stain a nucleus could too, so this only settles a doubt."""
+    ) -> float:
         own = _own_density(image, um_per_px, x_px, y_px, radius_um)
-        return own is not None and bool(hue_apart_deg(own, self._red_cells) < HEAP_DEG)
+        return np.inf if own is None else float(hue_apart_deg(own, self._red_cells))
 
 
 def _own_density(

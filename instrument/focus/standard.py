@@ -4,15 +4,20 @@ import math
 import statistics
 from collections import defaultdict, deque
 
+import numpy as np
+
 from smearscan.analysis.images.quality import FieldQuality
 from smearscan.analysis.locating.lookalikes import RedCellColour
-from smearscan.analysis.locating.nuclei import SURE_SCORE, SURVEY_UM_PER_PX, Detection
+from smearscan.analysis.locating.nuclei import BEYOND_DOUBT_SCORE, SURE_SCORE, SURVEY_UM_PER_PX, Detection
 from smearscan.instrument.config.thresholds import Thresholds
 from smearscan.instrument.devices.optics import Optics
 from smearscan.instrument.devices.shot import Shot
 
 REMEMBERED_FRAMES = 31
 LARGEST_RED_CELL_RADIUS_UM = 5.5  # a macrocyte; a larger thing may be a pale monocyte
+# Heaped red cells are as dark as a nucleus but keep their hue: 19 in 20 simulated heaps to 2.6°. Of real
+# leukocytes from five labs, 19 in 20 lie over 7° off, and the rare one within 3° has a high score.
+HEAP_SCORES, HEAP_HUES_DEG = (SURE_SCORE, BEYOND_DOUBT_SCORE), (3.3, 1.7)
 GLASS_OVER_NOISE = 1.6  # in contrast; two empty frames differ by less
 
 
@@ -50,7 +55,7 @@ class FilmStandard:
 
     def is_red_cell(self, shot: Shot, cell: Detection) -> bool:
         """Or a heap of them."""
-        if cell not in self.candidates(shot):
+        if self._is_heap(shot, cell):
             return True
         if self._red_cells is None or cell.radius_um > LARGEST_RED_CELL_RADIUS_UM:
             return False
@@ -59,16 +64,16 @@ class FilmStandard:
         )
 
     def candidates(self, shot: Shot) -> list[Detection]:
-        """The frame's cells, less doubtful ones that are heaps of red cells, as in rouleaux."""
-        colour, um_per_px = self._red_cells, shot.optics.um_per_px
-        if colour is None or um_per_px >= SURVEY_UM_PER_PX:  # at low power, hues run together
-            return shot.cells
-        return [
-            cell
-            for cell in shot.cells
-            if cell.score >= SURE_SCORE
-            or not colour.could_be_heap(shot.image, um_per_px, cell.x_px, cell.y_px, cell.radius_um)
-        ]
+        """The frame's cells, less heaps of red cells, as in rouleaux."""
+        return [cell for cell in shot.cells if not self._is_heap(shot, cell)]
+
+    def _is_heap(self, shot: Shot, cell: Detection) -> bool:
+        um_per_px = shot.optics.um_per_px
+        # At low power, hues run together.
+        if self._red_cells is None or cell.score > HEAP_SCORES[-1] or um_per_px >= SURVEY_UM_PER_PX:
+            return False
+        off_deg = self._red_cells.hue_off_deg(shot.image, um_per_px, cell.x_px, cell.y_px, cell.radius_um)
+        return bool(off_deg < np.interp(cell.score, HEAP_SCORES, HEAP_HUES_DEG))
 
     def note_sharp(self, shot: Shot) -> None:
         self._coarse[shot.optics].append(shot.quality.coarse_sharpness)

@@ -26,7 +26,8 @@ class ProgressLog:
 
     def note_visit(self, sighting: Sighting, outcome: Outcome) -> None:
         x_um, y_um = round(sighting.x_um, 1), round(sighting.y_um, 1)
-        self._recorder.append(SightingVisited(t_s=self._clock.now_s(), x_um=x_um, y_um=y_um, outcome=outcome))
+        told = "nothing" if outcome == "red cells" else outcome
+        self._recorder.append(SightingVisited(t_s=self._clock.now_s(), x_um=x_um, y_um=y_um, outcome=told))
 
     def note_slip(self, slip: Slip) -> None:
         """Every cell captured so far must be recorded first."""

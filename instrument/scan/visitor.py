@@ -26,7 +26,7 @@ UNSURE_FOCUS_UM = 1.5  # of the surface; beyond it, a cell's own climb may not r
 RIM_UM = 22  # of the frame, kept clear so that a cell's landmark is whole
 RECENT_MISSES = 12
 
-Outcome = Literal["captured", "known", "outside", "blurred", "nothing"]
+Outcome = Literal["captured", "known", "outside", "blurred", "red cells", "nothing"]
 
 
 class Visitor:
@@ -67,7 +67,7 @@ class Visitor:
             if not track.holds(place_um := shot.place_um(cell.x_px, cell.y_px), cell.radius_um):
                 outcomes.add("outside")
             elif self._autofocus.standard.is_red_cell(shot, cell):
-                outcomes.add("nothing")
+                outcomes.add("red cells")
             elif self._capture(stack, cell):
                 outcomes.add("captured")
                 aims_um += self._new_places_um(shot, place_um, NEIGHBOUR_UM)

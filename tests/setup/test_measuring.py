@@ -19,7 +19,7 @@ def test_an_uncalibrated_copy_calibrates_unattended_and_then_counts(write_profil
     true = {
         "camera": {"um_per_px": 0.16, "rotation_deg": -117, "mirrored": True, "latency_ms": 90},
         "xy": {"backlash_um": 70, "settle_ms": 240},
-        "z": {"backlash_um": 6},
+        "z": {"backlash_um": 6, "slip": 0.03},
     }
     path = write_profile("sim-budget", calibration=None, camera={"stale_frames": None}, simulator=true)
     protocol = path.with_name("count.yaml")

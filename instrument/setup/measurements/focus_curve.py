@@ -27,15 +27,18 @@ def exact_focus_um(rig: RawRig, near_um: float) -> float:
 
 
 def measure_z_backlash_um(rig: RawRig, focus_um: float) -> float:
-    rising_um, falling_um = [], []
+    passes = []  # where focus was met, whether rising, and how far Z had been lifted in all
     for _ in range(2):
         focus_um, best = _rise_through_focus(rig, focus_um)
-        rising_um.append(focus_um)
+        passes.append((focus_um, 1, rig.motion.lifted_um))
         # Turning round here leaves the objective where it is until the slack is taken up.
         rig.motion.move(z_um=focus_um + LEAD_UM)
-        falling_um.append(_pass_through_focus(rig, -1, Z_RUN_UP_UM, best)[0])
-    rising_um.append(exact_focus_um(rig, focus_um))  # as many before as after, so that drift cancels
-    return max(float(np.mean(rising_um) - np.mean(falling_um)), 0.0)
+        passes.append((_pass_through_focus(rig, -1, Z_RUN_UP_UM, best)[0], 0, rig.motion.lifted_um))
+    passes.append((exact_focus_um(rig, focus_um), 1, rig.motion.lifted_um))
+    # A friction drive loses a share of each run-up, which is no backlash. The same term takes up drift.
+    met_um, rising, lifted_um = np.transpose(passes)
+    terms = np.column_stack([rising, lifted_um, np.ones(len(passes))])
+    return max(float(np.linalg.lstsq(terms, met_um, rcond=None)[0][0]), 0.0)
 
 
 def _rise_through_focus(rig: RawRig, near_um: float) -> tuple[float, float]:
