@@ -18,6 +18,7 @@ from smearscan.instrument.scan.progress_log import ProgressLog
 from smearscan.instrument.scan.tail import TailLook
 from smearscan.instrument.scan.time_limit import TimeLimit
 from smearscan.instrument.scan.visitor import SAME_CELL_UM, Visitor
+from smearscan.instrument.search.pace import quicker_direction
 from smearscan.instrument.search.survey import search_under_oil
 from smearscan.instrument.search.track import Lane, Track
 from smearscan.instrument.slide.bearings import Bearings
@@ -119,12 +120,15 @@ class Scan:
     def _find_sides(self, counting: Counting) -> None:
         rig, track = self._rig, counting.track
         x_um, y_um = track.area.start_x_um, rig.motion.position_um[1]
-        near_um = find_side_um(rig, self._autofocus, self._places, x_um, y_um, -1)
+        first_side = quicker_direction(rig) or -1  # so that the stage ends where a quick glide begins
+        near_um = find_side_um(rig, self._autofocus, self._places, x_um, y_um, first_side)
         # The stage must come back to the middle in any case, so it sweeps on the way, just behind the start.
         # Those cells rank last. With a rolling shutter, this may be the slow way to go.
         if self._plan.search == "sweep" and not rig.profile.camera.rolling_shutter_ms:
             track.area = track.area.model_copy(update={"y_um": (near_um, y_um)})
             width_um = self._search.begin()
             counting.cover(Lane(x_um - track.area.first_side * width_um / 2, width_um))
-        far_um = find_side_um(rig, self._autofocus, self._places, x_um, y_um, 1)
-        track.area = track.area.model_copy(update={"y_um": (near_um, far_um), "t_s": rig.clock.now_s()})
+        far_um = find_side_um(rig, self._autofocus, self._places, x_um, y_um, -first_side)
+        track.area = track.area.model_copy(
+            update={"y_um": tuple(sorted((near_um, far_um))), "t_s": rig.clock.now_s()}
+        )

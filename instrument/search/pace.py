@@ -58,6 +58,11 @@ class GlidePace:
         return self.roll_s * (y_px / shot.optics.height_px - 0.5)
 
 
+def quicker_direction(rig: Rig) -> int:
+    """Along Y: the way that a rolling shutter rolls. 0 with a global shutter."""
+    return int(np.sign(rig.profile.camera.rolling_shutter_ms * rig.optics.slide_um_per_px[1, 1]))
+
+
 def fastest_pace(rig: Rig, direction: int, rates: Rates) -> GlidePace:
     """The fastest at which searched frames still overlap, and nuclei are not smeared away."""
     optics, roll_s = rig.optics, rig.profile.camera.rolling_shutter_ms / 1000
