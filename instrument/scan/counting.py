@@ -123,7 +123,7 @@ class Counting:
         """Whole lanes, until the shortlist should yield the search's goal."""
         search, shortlist, track, queue = self._search, self.shortlist, self.track, self._queue
         self._log.announce(search.phase)
-        width_um = search.begin()
+        width_um = search.begin(queue.needed())
         lanes = self._lanes.setdefault(width_um, track.lanes(width_um))
         goal, so_far, before_mm2 = search.goal(queue.needed()), queue.so_far, track.searched_mm2
         while lane := next(lanes, None):

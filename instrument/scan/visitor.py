@@ -93,7 +93,8 @@ class Visitor:
 
     def _shows_all_around(self, shot: Shot, aim_um: np.ndarray) -> bool:
         off_um = aim_um - (shot.x_um, shot.y_um)
-        is_in_view = shot.optics.margin_um(*shot.optics.pixel_at(off_um)) >= SIGHTING_ERROR_UM
+        reach_um = 2 * np.max(self._misses_um) if len(self._misses_um) == RECENT_MISSES else np.inf
+        is_in_view = shot.optics.margin_um(*shot.optics.pixel_at(off_um)) >= min(reach_um, SIGHTING_ERROR_UM)
         return shot.least_score == EXPECTED_CELL_SCORE and (is_in_view or np.hypot(*off_um) < SAME_FRAME_UM)
 
     def _is_blurred(self, shot: Shot) -> bool:

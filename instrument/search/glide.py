@@ -17,7 +17,7 @@ from smearscan.instrument.devices.streaming import Reading, read_interval_s, str
 from smearscan.instrument.focus.autofocus import Autofocus
 from smearscan.instrument.search import placing
 from smearscan.instrument.search.pace import GlidePace, Rates
-from smearscan.instrument.search.seen import FrameSearched
+from smearscan.instrument.search.seen import FrameSearched, cut_to_lane
 from smearscan.instrument.search.track import Interval, Lane
 
 HEIGHT_SPACING_UM = 500  # a sixth of the film's shortest wave
@@ -45,6 +45,7 @@ class Glide:
     def __init__(self, rig: Rig, autofocus: Autofocus, lane: Lane, gap_um: Interval, pace: GlidePace) -> None:
         self._rig, self._autofocus, self._gap_um, self._pace = rig, autofocus, gap_um, pace
         self._x_um, _ = rig.motion.nearest_reachable_um(lane.x_um, gap_um[0])
+        self._width_um = lane.width_um
         self._direction = 1 if pace.velocity_um_s > 0 else -1
         self._latency_s = (rig.calibration.latency_ms or 0) / 1000
         self._read_interval_s = read_interval_s(rig)
@@ -158,7 +159,7 @@ class Glide:
             return False
         self._thicknesses.append(autofocus.standard.thickness(shot))
         self._blurs.append(autofocus.standard.coarse_blur(shot))
-        shot = pace.unrolled(shot)
+        shot = cut_to_lane(pace.unrolled(shot), self._width_um)
         yield FrameSearched(shot)
         for cell in autofocus.standard.candidates(shot):
             delay_s = pace.row_delay_s(shot, cell.y_px)

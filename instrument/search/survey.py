@@ -1,11 +1,15 @@
 """`survey`: find cells through a low-power objective, for the oil objective to visit."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from smearscan.instrument.config.profile import Profile
 from smearscan.instrument.devices.rig import Rig
+from smearscan.instrument.devices.shot import Shot
 from smearscan.instrument.errors import HardwareError
 from smearscan.instrument.focus.autofocus import SURVEY_STEP_UM, Autofocus
+from smearscan.instrument.search.glide import SPARE_TIME
 from smearscan.instrument.search.seen import Search
 from smearscan.instrument.search.sweep import Sweep, why_not_sweep
 from smearscan.instrument.search.tile import Tile
@@ -14,6 +18,8 @@ from smearscan.instrument.slide.first_focus import find_first_focus
 from smearscan.instrument.slide.monolayer import walk_to
 
 SURPLUS = 1.34  # another lane costs far less than another change of objective
+SIGHTINGS_PER_CELL = 2.2  # one frame gives the density to a fifth, and not all that it shows are cells
+FILM_WIDTH_UM = 16_000
 PLACING_ERROR_UM = 12  # at the rim of a low-power field, from the calibration's last half percent
 
 
@@ -28,14 +34,17 @@ def why_not_survey(profile: Profile) -> str | None:
 class Survey(Sweep):
     phase = "Surveying"
     most_mm2 = 60.0
+    _width_um: float | None = None
 
     def goal(self, needed: int) -> int:
         return round(SURPLUS * needed)
 
-    def begin(self) -> float:
-        if not self._rig.surveying:
-            self._to_low_power()
-        return super().begin() - PLACING_ERROR_UM
+    def begin(self, needed: int = 0) -> float:
+        whole = None if self._rig.surveying else self._to_low_power()
+        widest_um = super().begin() - PLACING_ERROR_UM
+        if whole and self._width_um is None:
+            self._width_um = self._plan_lanes(whole, widest_um, needed)
+        return self._width_um or widest_um
 
     def end(self, sighted_um: np.ndarray) -> Search:
         rig = self._rig
@@ -57,7 +66,21 @@ class Survey(Sweep):
     def more_careful(self) -> Search:
         return search_under_oil(self._rig, self._autofocus, self._anywhere)
 
-    def _to_low_power(self) -> None:
+    def _plan_lanes(self, shot: Shot, widest_um: float, needed: int) -> float:
+        """Searching a low-power frame can take longer than the stage does to cross it.
+
+        So a lane is only as wide as should fill the count, and the first glide is paced by a timed frame.
+        """
+        began_s = self._rig.clock.now_s()
+        per_um2 = (len(shot.cells) + 1) / np.prod(shot.optics.field_um)
+        search_s = self._rig.clock.now_s() - began_s
+        enough_um = SIGHTINGS_PER_CELL * needed / (per_um2 * FILM_WIDTH_UM)
+        width_um = widest_um if self._anywhere else float(np.clip(enough_um, widest_um / 3, widest_um))
+        search_s *= SPARE_TIME * width_um / widest_um
+        self._rates = replace(self._rates, searches_per_s=1 / (search_s + 1e-6))
+        return width_um
+
+    def _to_low_power(self) -> Shot:
         """Over film that the oil objective has just seen, which is what low power's standard is learnt on."""
         rig, autofocus = self._rig, self._autofocus
         x_um, y_um, _ = rig.motion.position_um
@@ -68,6 +91,7 @@ class Survey(Sweep):
             raise HardwareError("Focus: the film was not found at low power. Run `smearscan calibrate`.")
         autofocus.record(x_um, y_um, peak.z_um, 0.08 * peak.bracket_um)
         autofocus.standard.learn_film(best)
+        return best
 
 
 def search_under_oil(rig: Rig, autofocus: Autofocus, anywhere: bool) -> Search:

@@ -61,7 +61,7 @@ class Sweep:
     def goal(self, needed: int) -> int:
         return min(needed, MOST_PER_ROUND)
 
-    def begin(self) -> float:
+    def begin(self, needed: int = 0) -> float:
         return self._rig.optics.field_um[0] - OVERLAP_UM
 
     def cover(self, lane: Lane, gap_um: Interval, wanted: int) -> Seen:

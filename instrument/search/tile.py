@@ -25,7 +25,7 @@ class Tile:
     def goal(self, needed: int) -> int:
         return needed
 
-    def begin(self) -> float:
+    def begin(self, needed: int = 0) -> float:
         return self._rig.optics.field_um[0] - OVERLAP_UM
 
     def cover(self, lane: Lane, gap_um: Interval, wanted: int) -> Seen:

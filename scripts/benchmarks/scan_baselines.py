@@ -90,7 +90,7 @@ class Planes(TileAutofocus):
 
 
 class TileWithItsOwnFocus(Tile):
-    def begin(self):
+    def begin(self, needed=0):
         self._autofocus.begin_search()
         return super().begin()
 

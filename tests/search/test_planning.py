@@ -5,8 +5,10 @@ from hypothesis import strategies as st
 
 from smearscan.analysis.record.events import AreaChosen
 from smearscan.instrument.devices.optics import Optics
+from smearscan.instrument.devices.shot import Shot
 from smearscan.instrument.scan.route import first_stop
 from smearscan.instrument.search import placing
+from smearscan.instrument.search.seen import cut_to_lane
 from smearscan.instrument.search.track import Lane, Track
 
 
@@ -58,6 +60,17 @@ def test_a_frame_shows_its_stated_length_of_every_line_in_a_lane(rotation_deg, m
         for x_um in (-width_um / 2, 0, width_um / 2)
     ]
     assert optics.length_along_y_um(width_um) == pytest.approx(min(shown_um), abs=1)
+
+
+@given(st.floats(-180, 180), st.booleans())
+def test_a_frame_cut_to_a_lane_keeps_all_of_the_lane_in_its_place(rotation_deg, mirrored):
+    optics = Optics(1.0, rotation_deg, mirrored, 480, 300)
+    pixels = np.dstack(np.meshgrid(np.arange(480), np.arange(300)))
+    cut = cut_to_lane(Shot(pixels, 0, 0, 0, 0, optics, None), 100)
+    in_lane = np.abs((pixels - optics.centre_px) @ optics.slide_um_per_px[0]) <= 50
+    assert in_lane[cut.image[..., 1], cut.image[..., 0]].sum() == in_lane.sum()
+    assert cut.place_um(0, 0) == pytest.approx(optics.offset_um(*cut.image[0, 0]))
+    assert cut.image.size < pixels.size or 10 < abs(rotation_deg) % 90 < 80
 
 
 def test_jitter_is_taken_out_of_time_stamps():
