@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from smearscan.instrument.devices.rig import Rig
 from smearscan.instrument.devices.shot import Shot
 from smearscan.instrument.focus.autofocus import Autofocus
-from smearscan.instrument.slide.wedge import Field
+from smearscan.instrument.slide.wedge import LEAST_RED_CELLS, Field
 from smearscan.instrument.slide.zones import Probe
 
 PROBE_MM2 = 0.023  # about 150 red cells; fewer can lie in one layer by chance
@@ -39,10 +39,11 @@ def probe_film(
         else:
             shots.append(shot if shots or shot is first else autofocus.focus_roughly(shot))
             fields.append(_field(shots[-1]))
+    if sum(field.red_cells for field in fields) < LEAST_RED_CELLS:  # glass, or a label's grain
+        return Probe(x_um), None
     probe = Probe(x_um, tuple(fields))
-    if shots:
-        rig.diary.note("film", x_mm=x_um / 1000, per_mm2=probe.per_mm2, overlapped=probe.overlapped)
-    return probe, max(shots, key=lambda shot: len(shot.film.red_cells), default=None)
+    rig.diary.note("film", x_mm=x_um / 1000, per_mm2=probe.per_mm2, overlapped=probe.overlapped)
+    return probe, max(shots, key=lambda shot: len(shot.film.red_cells))
 
 
 def _has_a_rim(fields: list[Field]) -> bool:

@@ -20,6 +20,7 @@ TRAVEL_UM = 12_000  # that takes as long as a probe
 BEST_THICKNESS = 1.08  # as a film is thinner toward its sides
 TAIL_THICKNESS = 0.55
 FURTHEST_TAIL_UM = 15_000
+THINNED = 0.55
 UNEVEN = 1.5  # times the usual gaps
 LEAST_OF_USUAL, MOST_OF_USUAL = 0.2, 2.0  # red cells per mm² in any monolayer
 
@@ -104,11 +105,11 @@ class _Walk:
         return float(fresh_um[worth.argmax()])
 
     def _toward_unseen_tail_um(self, limits: Thresholds) -> float | None:
-        """Crowded film is the best that there is only once the walk has gone on to where it ends."""
-        film = sorted(self._film, key=lambda each: each.x_um)
-        if not film or any(each.overlapped < limits.poor_overlapped for each in film):
+        """Crowded film is the best that there is only once the film has been seen to thin."""
+        film = [each for each in self._film if each.per_mm2 > LEAST_OF_USUAL * limits.usual_red_cells_per_mm2]
+        if not film or any(each.overlapped < 2 * limits.monolayer_overlapped for each in film):
             return None
-        if (self._chances @ self._thickness[:, : len(film)]).min() < THIN_RIM and len(film) > 2:
+        if min(each.per_mm2 for each in film) < THINNED * max(each.per_mm2 for each in film):
             return None
         tailward = self._likeliest_tailward
         for way in (tailward, -tailward):

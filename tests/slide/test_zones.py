@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -101,3 +103,14 @@ def test_a_film_is_not_called_too_thick_before_both_of_its_ends_are_seen():
 def test_a_film_with_no_monolayer_says_so():
     with pytest.raises(RunShort, match=r"too thick, with 18200 red cells per mm² and 98%"):
         choose(film_probe(lambda x_mm: 3.0 * (20 < x_mm < 50)), 37, 1)
+
+
+def test_a_long_sparse_head_is_not_taken_for_a_crowded_monolayer():
+    def long_film(x_mm):
+        return float(np.interp(x_mm, [20, 20.3, 48, 57, 59.4, 63], [0, 4.5, 2.4, 1.3, 0.75, 0]))
+
+    def probe(x_um):
+        found = film_probe(long_film, 2900)(x_um)
+        return Probe(x_um, tuple(replace(one, overlapped=min(one.overlapped, 0.33)) for one in found.fields))
+
+    assert 0.75 < long_film(choose(probe, 37.4, 1).probe.x_um / 1000) < 1.3
