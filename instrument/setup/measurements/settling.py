@@ -17,6 +17,7 @@ LONGEST_S = 2.0
 SHORTEST_S = 0.004
 FINE_RATIO = 1.1  # close enough not to step over the last swing of a ringing stage
 MARGIN = 1.08
+TRIALS_OF_A_SHAKE = 3  # a drive rings the same way each time, and noise does not
 
 
 def measure_xy_settle_ms(rig: RawRig) -> float:
@@ -78,7 +79,8 @@ def _settle_ms(
     wait_s = shaken_s = shortest_s
     while wait_s < max(4 * shaken_s, 0.1) and wait_s < LONGEST_S:
         wait_s *= 1.6
-        shaken_s = shaken_s if trial(wait_s)[1] else wait_s
+        if not any(trial(wait_s)[1] for _ in range(TRIALS_OF_A_SHAKE)):
+            shaken_s = wait_s
     if shaken_s > LONGEST_S / 2:
         raise HardwareError(
             f"{device}: the picture still moves {shaken_s:.1f} s after a move. Check that the slide is held "
