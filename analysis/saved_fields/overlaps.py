@@ -21,6 +21,8 @@ LEAST_SHARED_SHARE = 0.7  # of the cells in the overlap
 FIRST_REACH_UM = 30.0  # from a triangle, within which its own pose holds
 MOST_MATCHES = 150  # with one field; more say nothing new
 MOST_TRIES = 12
+# How many are remembered. Chance likenesses, and the work of refuting them, grow with these.
+FIELDS_FOR_OVERLAPS, FIELDS_FOR_COPIES = 128, 1024
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class KnownFields:
 
     def __init__(self) -> None:
         self._places: dict[int, np.ndarray] = {}
-        self._upright, self._turned = TriangleIndex(), TriangleIndex()
+        self._upright, self._turned = TriangleIndex(FIELDS_FOR_OVERLAPS), TriangleIndex(FIELDS_FOR_COPIES)
         self._seams = Seams()
 
     def remember(self, number: int, triangles: Triangles) -> None:

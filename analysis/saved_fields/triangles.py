@@ -11,8 +11,6 @@ SAME_KEY_UM = 0.9
 NEAREST_KEYS = 2
 LONGEST_SIDE_UM = 40
 RARE_SHARE, LEAST_RARE = 0.12, 16  # the largest triangles are the least alike
-FIELDS_IN_A_TREE = 256
-MOST_FULL_TREES = 4  # so the last 1,000 fields are remembered, which bounds the work and the memory
 
 
 class Keyed(NamedTuple):
@@ -59,17 +57,19 @@ class _Tree(NamedTuple):
 class TriangleIndex:
     """Trees of equal size are merged, so that there are few to search and each key is sorted in seldom."""
 
-    def __init__(self) -> None:
+    def __init__(self, remembered_fields: int) -> None:
+        """A power of two. Up to twice as many are held."""
+        self._full = remembered_fields
         self._trees: list[_Tree] = []
 
     def add(self, number: int, keys: np.ndarray, corners: np.ndarray) -> None:
         fields, numbers, trees = 1, np.full(len(keys), number), self._trees
-        while trees and trees[-1].fields == fields < FIELDS_IN_A_TREE:
+        while trees and trees[-1].fields == fields < self._full:
             last = trees.pop()
             fields, numbers = 2 * fields, np.append(last.numbers, numbers)
             keys, corners = np.vstack([last.keys.data, keys]), np.vstack([last.corners, corners])
         trees.append(_Tree(fields, numbers, corners, KDTree(keys, balanced_tree=False)))
-        if sum(tree.fields == FIELDS_IN_A_TREE for tree in trees) > MOST_FULL_TREES:
+        if sum(tree.fields == self._full for tree in trees) > 1:
             del trees[0]
 
     def matches(self, keys: np.ndarray, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
