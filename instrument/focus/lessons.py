@@ -16,7 +16,7 @@ from smearscan.instrument.devices.envelope import FilmHeight
 from smearscan.instrument.focus.one_frame import PeakFromOneFrame
 
 IN_FOCUS_UM = 0.3  # a little over half the depth of field
-SURE = 0.92  # the least chance that a kept frame is in focus; over a count, 99 in 100 are
+SURE = 0.9  # the least chance that a kept frame is in focus; over a count, 99 in 100 are
 REACH_UM = 2.5
 CELL_TO_CELL_UM = 0.15
 # Sharpness falls as log(1 + (defocus / this)²): a round top, and flanks that flatten. Simulated condensers

@@ -58,8 +58,9 @@ class Shortlist:
         return math.ceil(leukocytes / per_visit)
 
     def begin_crossing(self, y_um: float) -> None:
-        """The stops that follow cross the film once, from the side nearer to here."""
-        self._side = 1 if y_um < np.mean(self._track.area.y_um) else -1
+        """The stops that follow cross the film once, from the end of the sightings nearer to here."""
+        sighted_um = self.waiting_um[:, 1] if len(self) else np.array(self._track.area.y_um)
+        self._side = 1 if y_um < (sighted_um.min() + sighted_um.max()) / 2 else -1
         self._passed_um = -math.inf
 
     def next_stop(self, here_um: tuple[float, float], wanted: int, slack_um: np.ndarray) -> Stop | None:
