@@ -138,9 +138,9 @@ def measure(data: Path, model: Path | None, without_raabin: Path | None) -> list
         ]
         print("  normal cells' flags:", dict(Counter(reason for each in reasons for reason in each)))
     rows: list[Row] = [
-        ("Mean recall, pbc", [recall(each) for each in ways["pbc"]], 99, None),
-        ("Mean recall, raabin", [recall(each) for each in ways["raabin"]], 97, None),
-        ("Mean recall, bccd", [recall(each, BCCD_TYPES) for each in ways["bccd"]], None, None),
+        ("Mean sensitivity, pbc", [recall(each) for each in ways["pbc"]], 99, None),
+        ("Mean sensitivity, raabin", [recall(each) for each in ways["raabin"]], 97, None),
+        ("Mean sensitivity, bccd", [recall(each, BCCD_TYPES) for each in ways["bccd"]], None, None),
         ("  without eosinophils", [recall(each, BCCD_TYPES[:3]) for each in ways["bccd"]], None, None),
         (
             "Band against segmented, pbc",
@@ -164,13 +164,13 @@ def measure(data: Path, model: Path | None, without_raabin: Path | None) -> list
     for lab, types in (("raabin", FIVE_TYPES), ("bccd", BCCD_TYPES[:3])):
         for share in (0.75, 1.25):
             results = in_batches(weights, glimpsed(weights, cells[lab], share * CELLS_UM_PER_PX))
-            title = f"{lab} at {share} of its pixel size: recall, flagged"
+            title = f"{lab} at {share} of its pixel size: sensitivity, flagged"
             rows.append((title, [recall(results, types), normal_flagged(results)], None, None))
     if without_raabin:
         unseen, _ = read_weights(without_raabin)
         views = glimpsed(unseen, cells["raabin"])
         left_out = [in_batches(unseen, views, size) for size in (None, SCAN_CELLS, 1)]
-        rows.append(("Mean recall, raabin left out", [recall(each) for each in left_out], 95, None))
+        rows.append(("Mean sensitivity, raabin left out", [recall(each) for each in left_out], 95, None))
         rows.append(("  normal cells flagged", [normal_flagged(each) for each in left_out], None, 12))
     adapted = [
         recall_after_adapting(cells["bccd"], seen["bccd"], model, seed) for seed in range(ADAPTING_DRAWS)
