@@ -5,7 +5,7 @@ import numpy as np
 from smearscan.analysis.errors import InputError
 from smearscan.analysis.images.page import Page
 from smearscan.analysis.images.pixels import Image, window
-from smearscan.analysis.locating.film import locate_film
+from smearscan.analysis.locating.film import Spots, locate_film
 from smearscan.analysis.locating.red_cells import (
     LEAST_RED_CELLS,
     RED_CELL_UM,
@@ -78,7 +78,10 @@ def red_cells_fit(image: Image, um_per_px: float, red_cell_um: float) -> bool:
     """A glance at the middle, for a twentieth of what it costs to measure."""
     working = working_pixel_size(um_per_px, red_cell_um)
     middle = window(image, image.shape[1] / 2, image.shape[0] / 2, GLANCE_UM / working)
-    found = locate_film(middle, working, cells=()).red_cells
+    return are_usual_in_size(locate_film(middle, working, cells=()).red_cells)
+
+
+def are_usual_in_size(found: Spots) -> bool:
     diameters_um = found.diameter_um[(found.score > SURE_SCORE) & ~found.cut]
     return len(diameters_um) >= LEAST_RED_CELLS / 2 and within(
         GLANCE_FACTOR, float(np.median(diameters_um)), RED_CELL_UM

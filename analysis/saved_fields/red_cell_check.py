@@ -27,21 +27,28 @@ INSIDE_RADII, OUTSIDE_RADII = 0.7, 1.4
 DENSITY_UM_PER_PX = 0.5
 
 
-def check_red_cells(page: Page, image: Image, um_per_px: float, slide_has_some: bool) -> None:
+class Middle:
+    """The red cells in the middle of a picture's lit part, at one pixel size."""
+
+    def __init__(self, image: Image, um_per_px: float) -> None:
+        self.um_per_px, self.lit = um_per_px, lit_part(image)
+        self.image = window(self.lit, self.lit.shape[1] / 2, self.lit.shape[0] / 2, WINDOW_UM / um_per_px)
+        self.film = locate_film(self.image, um_per_px, cells=())
+
+
+def check_red_cells(page: Page, middle: Middle, slide_has_some: bool) -> None:
     """Raises InputError for a picture with no red cells. Bare glass passes if other pictures show some."""
-    lit = lit_part(image)
-    middle = window(lit, lit.shape[1] / 2, lit.shape[0] / 2, WINDOW_UM / um_per_px)
-    film = locate_film(middle, um_per_px, cells=())
+    film, um_per_px = middle.film, middle.um_per_px
     least_share = float(np.interp(film.area_um2, AREAS_UM2, LEAST_SURE_SHARES))
     if film.area_um2 < LEAST_JUDGED_UM2 or _are_sure(film.red_cells, least_share):
         return
-    density = _green_density(middle, um_per_px)
+    density = _green_density(middle.image, um_per_px)
     stained_um2 = np.count_nonzero(density > STAINED_DENSITY) * DENSITY_UM_PER_PX**2
     if slide_has_some and stained_um2 < LEAST_JUDGED_UM2:
         return
     if _are_sure(film.red_cells, least_share / 2) and _lie_on_glass(film.red_cells, density, um_per_px):
         return
-    if red_cell_diameter_px([lit]) is None:
+    if red_cell_diameter_px([middle.lit]) is None:
         raise InputError(
             f"{page.name}: not a stained blood film, or not its thin part: no red cells can be made out. "
             "Give photographs in which they lie side by side, in focus."

@@ -17,9 +17,14 @@ from smearscan.analysis.locating.passed_over import passed_over
 from smearscan.analysis.record.film_keeper import AssessedField
 from smearscan.analysis.saved_fields.distinct_film import FieldFilm, triangles_of
 from smearscan.analysis.saved_fields.edges import LEAST_SHOWN_SHARE, shown_share
-from smearscan.analysis.saved_fields.film_check import own_pixel_size, read_film, working_pixel_size
+from smearscan.analysis.saved_fields.film_check import (
+    are_usual_in_size,
+    own_pixel_size,
+    read_film,
+    working_pixel_size,
+)
 from smearscan.analysis.saved_fields.pixel_sizes import PixelSizes
-from smearscan.analysis.saved_fields.red_cell_check import check_red_cells
+from smearscan.analysis.saved_fields.red_cell_check import Middle, check_red_cells
 from smearscan.analysis.saved_fields.surroundings import Surroundings, surroundings_at
 
 SHARPNESS_WINDOW_UM = 12
@@ -57,15 +62,17 @@ class Field:
 
 def search_field(page: Page, sizes: PixelSizes, with_film: bool) -> Field:
     image, um_per_px = read_film(page), sizes.of_page[page]
-    if sizes.red_cell_um:
+    middle = Middle(image, working_pixel_size(um_per_px, sizes.red_cell_um))
+    if sizes.red_cell_um and not are_usual_in_size(middle.film.red_cells):
         um_per_px = own_pixel_size(image, um_per_px, sizes.red_cell_um)
+        middle = Middle(image, working_pixel_size(um_per_px, sizes.red_cell_um))
     if um_per_px > COARSEST_UM_PER_PX:
         raise InputError(
             f"{page.name}: at {um_per_px:g} µm per pixel it is too coarse to classify. "
             f"The limit is {COARSEST_UM_PER_PX:g}."
         )
-    working = working_pixel_size(um_per_px, sizes.red_cell_um)
-    check_red_cells(page, image, working, slide_has_some=sizes.red_cell_um is not None)
+    working = middle.um_per_px
+    check_red_cells(page, middle, slide_has_some=sizes.red_cell_um is not None)
     cells, sightings = locate_cells(image, working), []
     for cell in cells:
         if (share := shown_share(image, cell, working)) >= LEAST_SHOWN_SHARE:
