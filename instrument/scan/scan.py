@@ -15,7 +15,7 @@ from smearscan.instrument.scan.film_frames import FilmFrames
 from smearscan.instrument.scan.plan import SEARCHES, ScanPlan
 from smearscan.instrument.scan.preparation import Preparation
 from smearscan.instrument.scan.progress_log import ProgressLog
-from smearscan.instrument.scan.tail import TailLook
+from smearscan.instrument.scan.tail import PLAINLY_CLUMPED, TailLook
 from smearscan.instrument.scan.time_limit import TimeLimit
 from smearscan.instrument.scan.visitor import SAME_CELL_UM, Visitor
 from smearscan.instrument.search.pace import quicker_direction
@@ -70,13 +70,13 @@ class Scan:
         return True
 
     def _tail_is_due(self) -> bool:
-        """Once in a run, unless a clump has been seen already or the protocol names the area."""
+        """Once in a run, unless the film is plainly clumped or the protocol names the area."""
         film = self._run.film
         has_looked = any(field.event.at_tail for field in film.fields)
         has_counted = bool(self._film_frames.offered) and not (
             self._rig.surveying or self._time_limit.is_past
         )
-        is_settled = has_looked or film.counted_platelet_rows()["clump"].any()
+        is_settled = has_looked or film.counted_platelet_rows()["clump"].sum() >= PLAINLY_CLUMPED
         return has_counted and not (is_settled or self._fixed)
 
     def _start(self) -> Counting:

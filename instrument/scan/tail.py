@@ -17,6 +17,7 @@ from smearscan.instrument.devices.shot import Shot
 from smearscan.instrument.focus.autofocus import Autofocus
 from smearscan.instrument.scan.film_frames import FilmFrames
 
+PLAINLY_CLUMPED = 5  # clumps, which make the look needless. A reviewer may dismiss fewer as stain deposit
 TAIL_FIELDS = 4
 MOST_FRAMES = 7
 LONGEST_TRAVEL_UM = 18_000  # the look may take as long as this does: 2.6 s at 7 mm/s
