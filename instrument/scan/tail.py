@@ -20,7 +20,7 @@ from smearscan.instrument.scan.film_frames import FilmFrames
 PLAINLY_CLUMPED = 5  # clumps, which make the look needless. A reviewer may dismiss fewer as stain deposit
 TAIL_FIELDS = 4
 MOST_FRAMES = 7
-LONGEST_TRAVEL_UM = 18_000  # the look may take as long as this does: 2.6 s at 7 mm/s
+LONGEST_TRAVEL_UM = 17_000  # the look may take as long as this does: 2.5 s at 7 mm/s
 # The tail's place is guessed from the monolayer's thick side, and on simulated films the guess falls short.
 FURTHER = 1.6
 # Steps, as shares of the way from the monolayer: on from film that is still whole, and back from bare glass.
