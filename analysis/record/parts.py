@@ -6,12 +6,26 @@ A burst eosinophil's lobes can lie so far apart that they are located like two s
 import math
 from collections import deque
 
+from smearscan.analysis.locating.nuclei import BEYOND_DOUBT_SCORE, SURE_SCORE, Detection
+
 # Two cells of these types are too large to lie this close, or to look this small.
 LARGE_LABELS = ("neutrophil", "eosinophil", "monocyte")
 WITHIN_UM = 11.5
 PART_RADIUS_UM = 5.5
 WHOLE_WITHIN_UM = 9.0  # each is 10 µm or more across, however large its lobes look
 RECENT_CELLS = 30
+IN_PICTURE_UM = 14.0  # a cell this near shows half of itself in another's picture
+
+
+def is_outshone(find: Detection, others: list[Detection], um_per_px: float) -> bool:
+    """A small, doubtful find beside a sure cell, such as a dark red cell, would be taken for that cell."""
+    if find.score >= SURE_SCORE or find.radius_um >= PART_RADIUS_UM:
+        return False
+    return any(
+        other.score > BEYOND_DOUBT_SCORE
+        and math.dist((find.x_px, find.y_px), (other.x_px, other.y_px)) * um_per_px < IN_PICTURE_UM
+        for other in others
+    )
 
 
 class RecentCells:

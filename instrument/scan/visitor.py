@@ -9,6 +9,7 @@ import numpy as np
 from smearscan.analysis.images.landmarks import landmark_at
 from smearscan.analysis.images.pixels import CELL_WINDOW_UM
 from smearscan.analysis.locating.nuclei import EXPECTED_CELL_SCORE, Detection
+from smearscan.analysis.record.parts import is_outshone
 from smearscan.instrument.devices.rig import Rig
 from smearscan.instrument.devices.shot import Shot
 from smearscan.instrument.focus.autofocus import Autofocus
@@ -66,7 +67,9 @@ class Visitor:
                 continue
             if not track.holds(place_um := shot.place_um(cell.x_px, cell.y_px), cell.radius_um):
                 outcomes.add("outside")
-            elif self._autofocus.standard.is_red_cell(shot, cell):
+            elif self._autofocus.standard.is_red_cell(shot, cell) or is_outshone(
+                cell, shot.cells, shot.optics.um_per_px
+            ):
                 outcomes.add("red cells")
             elif self._capture(stack, cell):
                 outcomes.add("captured")
