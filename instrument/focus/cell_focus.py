@@ -17,6 +17,7 @@ PROMINENCE = 0.04  # of fine sharpness; above its noise
 SHORT_OF_FOCUS_UM = 0.05  # where one frame may do; it tells which way a second should go
 FRAMES_BEFORE_BRACKET = 3
 FRAMES_IN_BRACKET = 2
+DOUBTFUL_ERROR_UM = 0.6  # a doubtful find may be a red cell, which is sharpest to one side of focus
 AUDIT_EVERY = 12  # cells that one frame settled; the next gets two, which keeps the lessons true
 
 
@@ -72,7 +73,7 @@ class CellFocuser:
         z_um = self._autofocus.predict_um(x_um, y_um)
         return z_um - math.copysign(short_um, z_um - self._rig.motion.position_um[2])
 
-    def focus(self, stack: list[Shot], x_px: float, y_px: float) -> CellFocus:
+    def focus(self, stack: list[Shot], x_px: float, y_px: float, doubtful: bool) -> CellFocus:
         """The sharpest frame of one cell. `stack` holds the frames of this field so far, and gains more."""
         autofocus, standard = self._autofocus, self._autofocus.standard
         x_um, y_um = stack[0].place_um(x_px, y_px)
@@ -87,9 +88,11 @@ class CellFocuser:
                 best, belief = self._place(stack, x_px, y_px, film)
         if belief is None or standard.fine_blur(best) > self._limits.out_of_focus_blur:
             return CellFocus(best, sharp=False)
-        self._lessons.learn(belief, film)
+        if not doubtful:
+            self._lessons.learn(belief, film)
         self._since_audit = self._since_audit + 1 if len(stack) == 1 else 0
-        autofocus.record(x_um, y_um, belief.z_um, math.hypot(CELL_TO_CELL_UM, belief.error_um), on_cell=True)
+        error_um = math.hypot(DOUBTFUL_ERROR_UM if doubtful else CELL_TO_CELL_UM, belief.error_um)
+        autofocus.record(x_um, y_um, belief.z_um, error_um, on_cell=True)
         standard.note_sharp(best)
         return CellFocus(best, sharp=True)
 

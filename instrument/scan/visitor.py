@@ -8,7 +8,7 @@ import numpy as np
 
 from smearscan.analysis.images.landmarks import landmark_at
 from smearscan.analysis.images.pixels import CELL_WINDOW_UM
-from smearscan.analysis.locating.nuclei import EXPECTED_CELL_SCORE, Detection
+from smearscan.analysis.locating.nuclei import EXPECTED_CELL_SCORE, SURE_SCORE, Detection
 from smearscan.analysis.record.parts import is_outshone
 from smearscan.instrument.devices.rig import Rig
 from smearscan.instrument.devices.shot import Shot
@@ -158,7 +158,7 @@ class Visitor:
         landmark = landmark_at(first.image, cell.x_px, cell.y_px, first.optics.um_per_px)
         if self._places.has_cell_like(landmark):
             return False
-        focus = self._focuser.focus(stack, cell.x_px, cell.y_px)
+        focus = self._focuser.focus(stack, cell.x_px, cell.y_px, doubtful=cell.score < SURE_SCORE)
         self._places.add_cell(place_um, landmark)
         self._queue.add_cell(Capture(focus, cell, place_um))
         return True

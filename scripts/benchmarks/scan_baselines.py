@@ -62,7 +62,7 @@ class AsTheTileComes(CellFocuser):
     def first_height_um(self, x_um: float, y_um: float) -> float:
         return self._autofocus.z_um
 
-    def focus(self, stack: list[Shot], x_px: float, y_px: float) -> CellFocus:
+    def focus(self, stack: list[Shot], x_px: float, y_px: float, doubtful: bool) -> CellFocus:
         return CellFocus(stack[0], sharp=True)
 
 
