@@ -73,7 +73,7 @@ class CellFocuser:
         z_um = self._autofocus.predict_um(x_um, y_um)
         return z_um - math.copysign(short_um, z_um - self._rig.motion.position_um[2])
 
-    def focus(self, stack: list[Shot], x_px: float, y_px: float, doubtful: bool) -> CellFocus:
+    def focus(self, stack: list[Shot], x_px: float, y_px: float, doubtful: bool = False) -> CellFocus:
         """The sharpest frame of one cell. `stack` holds the frames of this field so far, and gains more."""
         autofocus, standard = self._autofocus, self._autofocus.standard
         x_um, y_um = stack[0].place_um(x_px, y_px)
