@@ -6,14 +6,13 @@ from smearscan.instrument.devices.rig import Rig
 from smearscan.instrument.devices.shot import Shot
 from smearscan.instrument.focus.autofocus import Autofocus
 from smearscan.instrument.slide.evidence import Evidence
+from smearscan.instrument.slide.wedge import LEAST_RED_CELLS
 
 STEPS_PER_WORKING_DISTANCE = 3.5  # two steps past focus are then still well clear
 FALLEN = 0.35  # of the unevenness so far; from place to place it varies by less
 LEAST_STEP_UM = 10  # a shorter one would show nothing new
 PLAIN_FALL_OVER_NOISE = 100  # a film within 100 µm of focus has more
 FINER_STEPS = 2.5
-LEAST_RED_CELLS = 3
-LEAST_CRISPNESS = -3.6  # film in focus has over -3 even with no oil, and a false peak next to none
 STARK_CONTRAST = 0.25  # film a step from focus has under 0.05, and a bubble's rim 0.5
 MOST_STARK_LOOKS = 4  # about 3 s, in which a bubble may pass
 
@@ -40,7 +39,8 @@ class Approach:
         while shot := self._look_for_film(z_um):
             if shot.quality.contrast > rig.profile.thresholds.film_in_sight_contrast:
                 found = self._climb(shot)
-                if found and (rig.surveying or _is_film(found)):
+                # Under a narrow condenser, a false peak far short of focus can seem to show a few cells.
+                if found and (rig.surveying or len(found.film.red_cells) >= LEAST_RED_CELLS):
                     return found
                 if not found and shot.quality.contrast > STARK_CONTRAST:
                     # Only a film at focus or a bubble looks so. A bubble would hide the film as we passed it.
@@ -96,8 +96,3 @@ class Approach:
             envelope.close_in(min(z_um, self.evidence.earned_um))
         else:
             envelope.go_blind()
-
-
-def _is_film(shot: Shot) -> bool:
-    """Red cells act as lenses, so under a narrow condenser they make false peaks far short of focus."""
-    return shot.quality.crispness > LEAST_CRISPNESS and len(shot.film.red_cells) >= LEAST_RED_CELLS
