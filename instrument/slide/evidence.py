@@ -13,7 +13,14 @@ from smearscan.analysis.images import far_texture
 from smearscan.analysis.images.pixels import Image
 from smearscan.instrument.devices.rig import Rig
 from smearscan.instrument.devices.shot import Shot
-from smearscan.instrument.slide.rows import PLACES_IN_A_ROW, SPACING_UM, Place, RowCamera, rows_around
+from smearscan.instrument.slide.rows import (
+    CLOSE_SPACING_UM,
+    PLACES_IN_A_ROW,
+    SPACING_UM,
+    Place,
+    RowCamera,
+    rows_around,
+)
 
 ROW_COUNTS = (1, 2, 4, 6)  # more are looked at only while the answer is in doubt
 NOISE_REPEATS = 4
@@ -35,12 +42,16 @@ FIRST_STEP_WORKING_DISTANCES = 0.3  # the thickest slide is 0.4 from the blind l
 class Evidence:
     """Of one site. Making it looks at the site from far off, and takes the day's flat field there."""
 
-    def __init__(
-        self, rig: Rig, site_um: Place, frames_a_place: int = 1, spacing_um: float = SPACING_UM
-    ) -> None:
-        """More frames at each place show a fainter film through the camera's noise."""
-        self._rig, self._far_um, self._frames_a_place = rig, rig.envelope.far_um, frames_a_place
-        self._rows = rows_around(rig, site_um, spacing_um)
+    def __init__(self, rig: Rig, site_um: Place, frames_a_place: int = 1, tiny_film: bool = False) -> None:
+        """More frames at each place show a fainter film through the camera's noise.
+
+        A tiny film is looked at in close rows and from half as far back, where its edges blur less far in.
+        """
+        envelope = rig.envelope
+        self._rig, self._frames_a_place = rig, frames_a_place
+        self._far_um = (envelope.far_um + envelope.blind_limit_um) / 2 if tiny_film else envelope.far_um
+        self._doubt = PLAINLY_NEARER / 2 * tiny_film  # half the distance must not halve the margin
+        self._rows = rows_around(rig, site_um, CLOSE_SPACING_UM if tiny_film else SPACING_UM)
         self._camera = RowCamera(rig, may_glide=frames_a_place == 1)
         first = self._rows[0]
         rig.envelope.go_blind()
@@ -111,7 +122,7 @@ class Evidence:
                 return
             self.has_seen_film = True
             self.least_distance_um = self._distance_um(from_um, most)
-            self.earned_um = max(self.earned_um, self._earned_by(from_um, least))
+            self.earned_um = max(self.earned_um, self._earned_by(from_um, least - self._doubt))
             self._choose_film_places(levels)
             self._last_test = (
                 from_um,

@@ -18,7 +18,6 @@ from smearscan.instrument.focus.standard import shows_cells
 from smearscan.instrument.slide.approach import LEAST_STEP_UM, Approach
 from smearscan.instrument.slide.evidence import Evidence
 from smearscan.instrument.slide.geometry import FIRST_FOCUS_X_UM, FIRST_FOCUS_Y_UM, SLIDE_UM
-from smearscan.instrument.slide.rows import CLOSE_SPACING_UM, SPACING_UM
 from smearscan.instrument.slide.stain import Stain, find_stain
 
 FRAMES_FOR_FAINT_FILM = 4  # a frame takes less time than a move
@@ -112,11 +111,11 @@ def _approach_sites(rig: Rig, autofocus: Autofocus, site_um: tuple[float, float]
         return f"Focus: {NEVER_SHARP}"
     first = tried[0].evidence
     stain = find_stain(rig)
-    spacing_um = SPACING_UM if stain else CLOSE_SPACING_UM  # there may still be a tiny film where we began
+    tiny_film = stain is None  # there may still be a tiny film where we began
     stain = stain or Stain([site_um], first.thinner_toward, is_tinted=False)
     for site_um in stain.sites_um:
         frames_a_place = FRAMES_FOR_FAINT_FILM if site_um == stain.sites_um[-1] else 1
-        tried.append(Approach(rig, autofocus, Evidence(rig, site_um, frames_a_place, spacing_um)))
+        tried.append(Approach(rig, autofocus, Evidence(rig, site_um, frames_a_place, tiny_film)))
         if shot := tried[-1].rise():
             return FirstFocus(shot, stain.thinner_toward)
     if not (stain.is_tinted or any(approach.evidence.has_seen_film for approach in tried)):

@@ -9,7 +9,7 @@ Place = tuple[float, float]
 
 PLACES_IN_A_ROW = 8
 # Places closer than a hole is wide all see the same hole, and so count as one. Only a tiny film needs them.
-SPACING_UM, CLOSE_SPACING_UM = 600, 170
+SPACING_UM, CLOSE_SPACING_UM = 600, 120
 ALONG, ACROSS = np.array([0.2, 0.98]), np.array([0.98, -0.2])  # streaks run along X
 ROW_OFFSETS = (0, 1.2, -1.2, -2.4, 2.4, 3.6)  # in spacings
 MOST_SMEAR_UM = 8  # a third of the finest pattern that is measured
