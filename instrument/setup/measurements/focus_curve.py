@@ -1,5 +1,7 @@
 """Exact focus, and the Z backlash: how far apart it lies when met from below and from above."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from smearscan.instrument.errors import HardwareError
@@ -8,6 +10,7 @@ from smearscan.instrument.setup.raw_rig import Z_RUN_UP_UM, RawRig
 STEP_UM = 0.2
 LEAD_UM = 2.4
 WIDE_REACH_UM = 8
+WIDE_SEARCHES = 4  # a friction drive can have lost tens of micrometres on the way
 TOP = 0.5  # of the score, below its best: the part of the curve that places the peak
 
 
@@ -17,13 +20,12 @@ class _NoPeak(HardwareError):
 
 def exact_focus_um(rig: RawRig, near_um: float) -> float:
     """As met from below."""
-    try:
-        return _rise_through_focus(rig, near_um)[0]
-    except _NoPeak:
+    for _ in range(WIDE_SEARCHES):
+        with suppress(_NoPeak):
+            return _rise_through_focus(rig, near_um)[0]
         heights_um = near_um + np.arange(-WIDE_REACH_UM, WIDE_REACH_UM + 1)
-        return _rise_through_focus(
-            rig, max(heights_um, key=lambda z_um: rig.look(z_um=z_um).middle_sharpness)
-        )[0]
+        near_um = max(heights_um, key=lambda z_um: rig.look(z_um=z_um).middle_sharpness)
+    return _rise_through_focus(rig, near_um)[0]
 
 
 def measure_z_backlash_um(rig: RawRig, focus_um: float) -> float:
