@@ -75,7 +75,7 @@ class Preparation:
             t_s=rig.clock.now_s(),
             x_um=searchable_x_um(rig),
             y_um=searchable_y_um(rig),
-            start_x_um=shot.x_um,
+            start_x_um=float(np.clip(monolayer.start_x_um, *searchable_x_um(rig))),
             monolayer_density=None if rig.surveying else monolayer.film_density,
             first_side=1 if monolayer.room_toward > 0 else -1,
             search=self.search,

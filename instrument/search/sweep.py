@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
+from scipy.ndimage import label
 
 from smearscan.instrument.config.profile import Profile
 from smearscan.instrument.devices.kinematics import travel_s
@@ -27,7 +28,8 @@ SHORTEST_GLIDE_FIELDS = 5  # fewer are quicker by still frames
 SLOW_CAMERA = 0.93  # of its stated rate; slower, its frames no longer overlap
 ZONE_REACH_UM = 700  # about a dozen frames
 MIDDLE_PERCENTILE = 80
-LEAST_OF_MIDDLE = 0.87  # of a lane's thickness; simulated films of real red cells part into islands there
+# Of a lane's middle. Simulated films of real red cells part into islands at about 0.9.
+PLAINLY_THIN, THINNING = 0.85, 0.94
 ZONE_STEP_UM = 250
 MOST_PER_ROUND = 140
 MM2_PER_ROUND = 13  # a normal film's hundred cells; on a sparse one, cells are counted as the search goes
@@ -174,12 +176,17 @@ class Sweep:
         """For each place along the lane, by the median of the frames near it, so that holes do not count."""
         if not len(y_um):
             return np.zeros(0, bool)
-        thicknesses = _thickness_near(swept, y_um)
-        # A monolayer curves back toward the film's sides, so a lane runs out into the tail there.
-        spaced_um = np.arange(swept.frame_y_um.min(), swept.frame_y_um.max() + 1, ZONE_REACH_UM)
-        middle = min(float(np.percentile(_thickness_near(swept, spaced_um), MIDDLE_PERCENTILE)), 1.0)
-        is_monolayer = [self._autofocus.standard.is_monolayer(each) for each in thicknesses.tolist()]
-        return np.array(is_monolayer) & (thicknesses > LEAST_OF_MIDDLE * middle)
+        spaced_um = np.arange(swept.frame_y_um.min(), swept.frame_y_um.max() + 1, ZONE_STEP_UM)
+        in_tail = _runs_into_tail(_thickness_near(swept, spaced_um))
+        is_monolayer = map(self._autofocus.standard.is_monolayer, _thickness_near(swept, y_um).tolist())
+        return np.array([*is_monolayer]) & (np.interp(y_um, spaced_um, in_tail) < 0.5)
+
+
+def _runs_into_tail(thicknesses: np.ndarray) -> np.ndarray:
+    """A monolayer curves back toward the film's sides. A plainly thin stretch takes its thinning with it."""
+    of_middle = thicknesses / min(float(np.percentile(thicknesses, MIDDLE_PERCENTILE)), 1.0)
+    stretches, _ = label(of_middle < THINNING)
+    return np.isin(stretches, stretches[of_middle < PLAINLY_THIN])
 
 
 def _thickness_near(swept: Pass, y_um: np.ndarray) -> np.ndarray:

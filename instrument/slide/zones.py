@@ -18,6 +18,8 @@ SURE = 0.9  # that a place is in the monolayer
 WELL_INSIDE = (THIN_RIM + 0.04, THICK_RIM - 0.1)  # lanes need some room
 TRAVEL_UM = 12_000  # that takes as long as a probe
 BEST_THICKNESS = 1.08  # as a film is thinner toward its sides
+ROOM_FOR_LANES = (0.92, 1.24)
+START_WITHIN_UM = 1200  # of a probe
 TAIL_THICKNESS = 0.55
 FURTHEST_TAIL_UM = 15_000
 THINNED = 0.55
@@ -43,6 +45,7 @@ class Probe:
 @dataclass(frozen=True)
 class Monolayer:
     probe: Probe
+    start_x_um: float  # of the first lane
     film_density: float  # in its middle
     room_toward: int  # the way along X in which more of it lies
     tail_x_um: float  # where the film is likely to have broken into islands
@@ -130,11 +133,19 @@ class _Walk:
             densities / np.clip(thickness, THIN_RIM, THICK_RIM) ** 0.7, weights=sureness**2 + 1e-9
         )
         tailward = self._likeliest_tailward
-        onward_um = film[best].x_um + tailward * np.arange(0, FURTHEST_TAIL_UM, FINEST_STEP_UM)
+        onward_um = film[best].x_um + tailward * np.arange(
+            -START_WITHIN_UM, FURTHEST_TAIL_UM, FINEST_STEP_UM / 2
+        )
         chances, onward, _ = self._wedges.likeliest(onward_um)
-        tail_x_um = float(onward_um[np.abs(chances @ onward - TAIL_THICKNESS).argmin()])
+        away = np.abs(onward_um - film[best].x_um) / START_WITHIN_UM
+        has_room = chances @ ((onward > ROOM_FOR_LANES[0]) & (onward < ROOM_FOR_LANES[1]))
+        start = int(np.where(away <= 1, has_room - 0.1 * away, -1).argmax())
         return Monolayer(
-            film[best], float(in_middle), tailward if thickness[best] > 1.1 else -tailward, tail_x_um
+            film[best],
+            start_x_um=float(onward_um[start]),
+            room_toward=tailward if chances @ onward[:, start] > (THIN_RIM + THICK_RIM) / 2 else -tailward,
+            film_density=float(in_middle),
+            tail_x_um=float(onward_um[np.abs(chances @ onward - TAIL_THICKNESS).argmin()]),
         )
 
 
