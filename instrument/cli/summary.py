@@ -14,6 +14,7 @@ from smearscan.instrument.cli.film_summary import film_lines
 
 EXIT_STATUS = {"complete": 0, "short": 3, "failed": 4, "stopped": 130}
 
+
 def exit_with_summary(result: Result, folder: Path) -> NoReturn:
     lines = [
         f"{result.status.capitalize()}: {result.reason or f'{result.counted} cells'} ({result.seconds:.0f} s)"
@@ -42,12 +43,14 @@ def exit_with_summary(result: Result, folder: Path) -> NoReturn:
     typer.echo("\n".join([*lines, DISCLAIMER]))
     raise typer.Exit(EXIT_STATUS[result.status])
 
+
 def _line(row: Row) -> str:
     start = f"{'  ' * bool(row.sub_label) + row.heading:24}{row.count:6}"
     if not row.in_count:
         return f"{start}          not in the count"
     interval = row.ci95_text.replace("–", " to ")
     return f"{start}{_marked(row.percent, 5)}  {interval:14}{_marked(row.absolute, 6)}".rstrip()
+
 
 def _marked(figure: Figure | None, width: int) -> str:
     return f"{figure.text:>{width}} {figure.mark.replace('N', ''):2}" if figure else ""

@@ -25,6 +25,7 @@ from smearscan.analysis.saved_fields.margins import without_white_margins
 from smearscan.analysis.saved_fields.reading import MOST_WORKERS, map_pages
 from smearscan.analysis.saved_fields.watching import Watcher
 
+
 class AllLymphocytes(Method):
     name, model_hash, known_labels = "plain", "0", ("lymphocyte",)
 
@@ -33,6 +34,7 @@ class AllLymphocytes(Method):
 
     def segment(self, cell, um_per_px):
         return np.zeros(cell.shape[:2], np.uint8)
+
 
 @pytest.fixture
 def fields(tmp_path, film):
@@ -47,11 +49,14 @@ def fields(tmp_path, film):
     (folder / "notes.txt").write_text("no image", encoding="utf-8")
     return folder
 
+
 def analyze(fields, out, um_per_px=0.2, **options):
     return analyze_fields([fields], um_per_px, out, AllLymphocytes(), **options)
 
+
 def resume(out, count=None):
     return resume_fields(out, count, method=AllLymphocytes())
+
 
 def saved(folder, images):
     folder.mkdir(exist_ok=True)
@@ -59,16 +64,20 @@ def saved(folder, images):
         (folder / name).write_bytes(encode_image(np.ascontiguousarray(image), ".png"))
     return folder
 
+
 def sources(out):
     return [Path(cell.source).name for cell in read_run(out).cells]
 
+
 def halved(image):
     return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
 
 def test_the_command_writes_a_run_folder_and_names_an_unreadable_file(smearscan, fields, tmp_path):
     (fields / "b broken.png").write_bytes(b"half a file")
     out = tmp_path / "run"
     done = smearscan("analyze", fields, "--um-per-px", 0.2, "--out", out, "--sample", "S-1", "--wbc", 7.5)
+    assert f'To review and sign: smearscan console "{out.parent}"' in done.stdout
     assert done.returncode == 0, done.stderr
     assert "b broken.png" in done.stderr
     result = json.loads((out / "result.json").read_text(encoding="utf-8"))
@@ -87,6 +96,7 @@ def test_the_command_writes_a_run_folder_and_names_an_unreadable_file(smearscan,
     assert rows[2]["needs_review"] == "true"
     assert (out / "report.html").is_file()
 
+
 def test_the_command_ends_with_3_when_short_and_never_overwrites(smearscan, fields, tmp_path):
     arguments = ("analyze", fields, "--um-per-px", 0.2, "--out", tmp_path / "run", "--count", 100)
     assert smearscan(*arguments).returncode == 3
@@ -96,10 +106,12 @@ def test_the_command_ends_with_3_when_short_and_never_overwrites(smearscan, fiel
     assert "already exists" in again.stderr
     assert (tmp_path / "run" / "events.jsonl").read_bytes() == before
 
+
 def test_a_cut_cell_is_counted_and_flagged(fields, tmp_path):
     assert analyze(fields, tmp_path / "run").counted == 3
     reasons = [cell.review_reasons for cell in read_run(tmp_path / "run").cells]
     assert reasons == [(), (), ("cut by the edge",)]
+
 
 @pytest.mark.parametrize(
     ("wanted", "status", "counted"), [(1, "complete", 1), (3, "complete", 3), (4, "short", 3)]
@@ -108,8 +120,10 @@ def test_the_count_is_the_first_cells(fields, tmp_path, wanted, status, counted)
     result = analyze(fields, tmp_path / "run", count=wanted)
     assert (result.status, result.counted_ids) == (status, set(range(1, counted + 1)))
 
+
 def test_fields_with_no_leukocytes_end_short(fields, tmp_path):
     assert analyze(fields / "b.JPG", tmp_path / "run").status == "short"
+
 
 def test_ctrl_c_keeps_what_was_counted(fields, tmp_path):
     watcher = Watcher(on_progress=lambda progress: watcher.stop.set())
@@ -119,8 +133,10 @@ def test_ctrl_c_keeps_what_was_counted(fields, tmp_path):
     resumed = resume(tmp_path / "run")
     assert (resumed.status, resumed.counted) == ("complete", 3)
 
+
 def test_an_earlier_run_among_the_fields_is_not_counted_again(fields):
     assert [analyze(fields, fields / name).counted for name in ("first", "second")] == [3, 3]
+
 
 @pytest.mark.parametrize(
     ("um_per_px", "complaint"),
@@ -131,12 +147,14 @@ def test_a_wrong_pixel_size_is_refused_before_anything_is_written(fields, tmp_pa
         analyze(fields, tmp_path / "run", um_per_px)
     assert not (tmp_path / "run").exists()
 
+
 def test_only_grey_images_is_bad_input(film, tmp_path):
     grey = cv2.cvtColor(film().lymphocyte(50, 50).photograph(), cv2.COLOR_RGB2GRAY)
     (tmp_path / "grey.png").write_bytes(encode_image(grey, ".png"))
     with pytest.raises(InputError, match=r"grey\.png: a grey image"):
         analyze(tmp_path, tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
 
 def test_reading_stays_only_a_few_files_ahead(fields):
     taken, [page] = count(), pages_of(fields / "b.JPG")
@@ -146,15 +164,18 @@ def test_reading_stays_only_a_few_files_ahead(fields):
     search.close()
     assert next(taken) <= 5 + 3 * MOST_WORKERS
 
+
 @pytest.mark.parametrize(("x_um", "y_um", "counted"), [(-1, 50, 0), (0.5, 0.5, 0), (4, 50, 1)])
 def test_a_cell_counts_only_if_its_centre_and_most_of_it_show(film, tmp_path, x_um, y_um, counted):
     saved(tmp_path, {"a.png": film().neutrophil(x_um, y_um).photograph()})
     analyze(tmp_path, tmp_path / "run")
     assert len(sources(tmp_path / "run")) == counted
 
+
 def turned(image, degrees):
     turning = cv2.getRotationMatrix2D((400, 275), degrees, 1)
     return cv2.warpAffine(image, turning, (800, 550), borderValue=(230, 225, 215))
+
 
 @pytest.mark.parametrize(
     "copy",
@@ -169,6 +190,7 @@ def test_a_copy_is_counted_once_and_another_place_is_not_taken_for_one(film, tmp
     [repeat] = csv.DictReader((tmp_path / "run" / "repeats.csv").read_text(encoding="utf-8").splitlines())
     assert repeat["id"] == "1"
 
+
 def test_overlapping_neighbours_give_each_cell_once_and_whole(film, tmp_path):
     whole = (
         film(260).lymphocyte(30, 30).neutrophil(125, 30).neutrophil(146, 75).lymphocyte(230, 60).photograph()
@@ -176,6 +198,7 @@ def test_overlapping_neighbours_give_each_cell_once_and_whole(film, tmp_path):
     saved(tmp_path, {"left.png": whole[:, :750], "right.png": whole[:, 550:]})
     assert analyze(tmp_path, tmp_path / "run").counted == 4
     assert not any(cell.review_reasons for cell in read_run(tmp_path / "run").cells)
+
 
 @pytest.mark.parametrize("wanted", [None, 1])
 def test_the_sharpest_plane_of_a_stack_is_kept(film, tmp_path, wanted):
@@ -185,10 +208,12 @@ def test_the_sharpest_plane_of_a_stack_is_kept(film, tmp_path, wanted):
     analyze(tmp_path, tmp_path / "run", count=wanted)
     assert sources(tmp_path / "run") == ["z.ome.tif [page 3]"] * 2
 
+
 def test_a_real_focus_stack_gives_its_two_cells_from_the_best_planes(data, tmp_path):
     analyze(data / "zstack", tmp_path / "run", 0.13)
     first, second = sources(tmp_path / "run")
     assert {first, second} <= {"5.jpg", "6.jpg"}
+
 
 @pytest.mark.parametrize("given", [0.2, None])
 def test_fields_saved_at_half_size_are_read_at_their_own_scale(film, tmp_path, given):
@@ -203,6 +228,7 @@ def test_fields_saved_at_half_size_are_read_at_their_own_scale(film, tmp_path, g
     assert half.um_per_px == pytest.approx(2 * full.um_per_px)
     assert full.um_per_px == pytest.approx(0.2, rel=0.12)
     assert any("2.png and 1 more" in flag for flag in result.flags)
+
 
 @pytest.mark.parametrize(
     ("px_per_cm", "given", "origin", "queried"),
@@ -222,6 +248,7 @@ def test_the_pixel_size_and_where_it_came_from(film, tmp_path, px_per_cm, given,
     assert said[0].endswith(f"from {origin}.")
     assert any("the file says 0.1" in flag for flag in result.flags) == queried
 
+
 @pytest.mark.parametrize("shrink", [1, 2])
 def test_a_field_that_the_ruler_cannot_measure_is_told_reduced_or_cropped(
     film, tmp_path, monkeypatch, shrink
@@ -233,10 +260,12 @@ def test_a_field_that_the_ruler_cannot_measure_is_told_reduced_or_cropped(
     analyze(tmp_path, tmp_path / "run")
     assert [cell.um_per_px for cell in read_run(tmp_path / "run").cells] == [0.2, 0.2 * shrink]
 
+
 @pytest.mark.parametrize(("given", "queried"), [(0.15, True), (0.18, False), (0.24, False), (0.28, True)])
 def test_a_pixel_size_that_only_abnormal_red_cells_would_fit_is_queried(fields, tmp_path, given, queried):
     flags = analyze(fields, tmp_path / "run", given).flags
     assert any("the pixel size is nearer 0.2" in flag for flag in flags) == queried
+
 
 @pytest.mark.parametrize("margins_px", [(90, 90, 90, 90), (0, 80, 0, 0)], ids=["all round", "a caption"])
 def test_a_white_margin_is_an_edge_and_not_glass(film, tmp_path, margins_px):
@@ -249,16 +278,19 @@ def test_a_white_margin_is_an_edge_and_not_glass(film, tmp_path, margins_px):
     analyze(tmp_path, tmp_path / "run")
     assert [cell.review_reasons for cell in read_run(tmp_path / "run").cells] == [(), ("cut by the edge",)]
 
+
 def test_a_wide_dark_rim_does_not_hide_the_pixel_size(film, tmp_path):
     field = film(44, 44).lymphocyte(22, 22).photograph()
     saved(tmp_path, {"a.png": np.pad(field, ((200, 200), (200, 200), (0, 0)), constant_values=6)})
     analyze(tmp_path, tmp_path / "run", None)
     assert read_run(tmp_path / "run").cells[0].um_per_px == pytest.approx(0.2, rel=0.12)
 
+
 @pytest.mark.parametrize("red_cells", [True, False])
 def test_overexposed_glass_is_no_margin(film, red_cells):
     field = film(30, 30, red_cells).neutrophil(15, 15).photograph(lamp=(290,) * 3)
     assert np.array_equal(without_white_margins(field), field)
+
 
 def test_a_field_from_another_objective_is_read_at_its_own_scale(film, tmp_path):
     weaker = halved(film(320, 220, seed=3).neutrophil(200, 100).photograph())
@@ -268,6 +300,7 @@ def test_a_field_from_another_objective_is_read_at_its_own_scale(film, tmp_path)
     assert (cell.x_um, cell.y_um) == pytest.approx((200, 100), rel=0.08)
     assert any("weaker.png: read at" in flag for flag in result.flags)
 
+
 @pytest.mark.parametrize("given", [0.2, None])
 @pytest.mark.parametrize("subject", ["astronaut", "coffee", "immunohistochemistry"])
 def test_a_picture_that_is_no_blood_film_is_refused(tmp_path, subject, given):
@@ -275,6 +308,7 @@ def test_a_picture_that_is_no_blood_film_is_refused(tmp_path, subject, given):
     with pytest.raises(InputError, match=r"holiday\.png: not a stained blood film"):
         analyze(tmp_path, tmp_path / "run", given)
     assert not (tmp_path / "run").exists()
+
 
 def tissue(seed):
     """Eosin-pink fibres and gaps, strewn with nuclei."""
@@ -287,21 +321,25 @@ def tissue(seed):
     density = eosin[..., None] * (0.1, 0.9, 0.35) + nuclei[..., None] * (0.7, 1, 0.3)
     return cv2.GaussianBlur(240 * np.exp(-density), (0, 0), 1.5).astype(np.uint8)
 
+
 @pytest.mark.parametrize(("seed", "given"), [(0, 0.2), (1, 0.1), (2, 0.3)])
 def test_a_tissue_section_is_refused_though_it_has_a_films_colours(tmp_path, seed, given):
     with pytest.raises(InputError, match=r"skin\.png: not a stained blood film"):
         analyze(saved(tmp_path, {"skin.png": tissue(seed)}), tmp_path / "run", given)
     assert not (tmp_path / "run").exists()
 
+
 def test_a_tissue_section_among_fields_is_left_out(fields, tmp_path):
     result = analyze(saved(fields, {"skin.png": tissue(1)}), tmp_path / "run")
     assert result.counted == 3
     assert any("skin.png: not a stained blood film" in flag for flag in result.flags)
 
+
 def test_nuclei_on_bare_glass_are_no_blood_film(film, tmp_path):
     saved(tmp_path, {"a.png": film(red_cells=False).lymphocyte(30, 30).neutrophil(90, 60).photograph()})
     with pytest.raises(InputError, match="not a stained blood film"):
         analyze(tmp_path, tmp_path / "run")
+
 
 class Watchful(AllLymphocytes):
     def __init__(self):
@@ -309,6 +347,7 @@ class Watchful(AllLymphocytes):
 
     def observe(self, cells, um_per_px):
         self.seen += [(cell.tobytes(), um_per_px) for cell in cells]
+
 
 def test_a_rough_pixel_size_changes_sizes_and_not_what_is_recognised(fields, tmp_path):
     methods = {given: Watchful() for given in (0.15, 0.2, 0.25)}
@@ -322,11 +361,13 @@ def test_a_rough_pixel_size_changes_sizes_and_not_what_is_recognised(fields, tmp
     resume_fields(tmp_path / "0.15", 4, method=resumed)
     assert [scale for _, scale in resumed.seen] == [scale for _, scale in methods[0.2].seen]
 
+
 def test_among_fields_a_stray_picture_is_left_out_and_bare_glass_is_not(fields, film, tmp_path):
     saved(fields, {"cat.png": skimage.data.chelsea(), "glass.png": film(red_cells=False).photograph()})
     result = analyze(fields, tmp_path / "run")
     [flag] = result.flags
     assert (result.counted, "cat.png: not a stained blood film" in flag) == (3, True)
+
 
 def test_nuclei_that_the_locator_passes_over_raise_a_flag(ten_cells, tmp_path, monkeypatch):
     assert analyze(ten_cells, tmp_path / "found").flags == ()
@@ -334,9 +375,11 @@ def test_nuclei_that_the_locator_passes_over_raise_a_flag(ten_cells, tmp_path, m
     [flag] = analyze(ten_cells, tmp_path / "missed").flags
     assert flag.startswith("10 things")
 
+
 def test_a_makers_own_format_is_named(fields, tmp_path):
     (fields / "d.czi").touch()
     assert any("d.czi" in flag for flag in analyze(fields, tmp_path / "run").flags)
+
 
 @pytest.fixture
 def ten_cells(tmp_path, film):
@@ -345,6 +388,7 @@ def ten_cells(tmp_path, film):
         f"img{n}.png": film(90, 70, seed=n).lymphocyte(30 + 3 * n, 35).photograph() for n in range(1, 11)
     }
     return saved(tmp_path / "fields", drawn)
+
 
 def test_a_count_keeps_spares_and_can_be_extended_from_any_folder(ten_cells, film, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -362,11 +406,13 @@ def test_a_count_keeps_spares_and_can_be_extended_from_any_folder(ten_cells, fil
     with pytest.raises(InputError, match=r"img1\.png: no longer there"):
         resume(out, 12)
 
+
 def test_a_full_count_leaves_later_fields_unread(ten_cells, tmp_path, monkeypatch):
     monkeypatch.setattr("smearscan.analysis.saved_fields.field_count.LOOK_AHEAD_FIELDS", 2)
     steps = []
     analyze(ten_cells, tmp_path / "run", count=1, watcher=Watcher(on_progress=steps.append))
     assert (steps[-1].fields_read, steps[-1].leukocytes_recorded) == (6, 4)
+
 
 def test_a_full_disk_ends_the_run_and_it_can_be_resumed(ten_cells, tmp_path, monkeypatch):
     def save_two(path, image, save=pictures.save_cell):
@@ -381,6 +427,7 @@ def test_a_full_disk_ends_the_run_and_it_can_be_resumed(ten_cells, tmp_path, mon
     assert "Free some space" in result.reason
     assert resume(tmp_path / "run").counted == 10
 
+
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
 def test_sigterm_leaves_a_result_that_the_command_resumes(smearscan, film, tmp_path):
     folder = saved(tmp_path / "fields", {"0.png": film().neutrophil(80, 50).photograph()})
@@ -393,7 +440,5 @@ def test_sigterm_leaves_a_result_that_the_command_resumes(smearscan, film, tmp_p
         assert b"Traceback" not in process.stderr.read()
     assert process.returncode == 130
     assert json.loads((tmp_path / "run" / "result.json").read_bytes())["status"] == "stopped"
-    said = smearscan("resume", tmp_path / "run").stdout
-    assert "To go on" not in said
-    assert f'To review and sign: smearscan console "{tmp_path}"' in said
+    assert "To go on" not in smearscan("resume", tmp_path / "run").stdout
     assert len(sources(tmp_path / "run")) == 1
