@@ -25,7 +25,7 @@ SAME_CELL_RADII = 0.3
 WHOLE_RADII = 0.9  # from the edge; a cell that loses less than this keeps its shape
 LEAST_OVERLAP_CHANCE = 0.25
 DOUBTFUL_INCLUSION_LOGIT = -2.0
-INCLUSION_LOGIT = 1.0  # that of an even chance, since training shows far more parasites than a film does
+INCLUSION_LOGIT = 1.7  # that of an even chance, since training shows far more parasites than a film does
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,15 @@ class Looks:
     centre_px: np.ndarray
     radius_px: np.ndarray
     cut: np.ndarray
-    overlapped: np.ndarray
+    crowded: np.ndarray  # the locator takes it for overlapped
+    overlapped: np.ndarray  # and so does the closer look
     form_logits: np.ndarray  # as if all forms were equally common
     pallor: np.ndarray
     inclusion_chance: np.ndarray
+
+    @property
+    def free(self) -> np.ndarray:
+        return ~self.cut & ~self.overlapped
 
 
 def _centred(patch: Patch, places_px: np.ndarray, movable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -77,10 +82,18 @@ def look_closely(patch: Patch, red_cells: np.ndarray) -> Looks:
         :, : len(FORMS)
     ]
     # The form "other" was taught mostly by overlapped cells.
-    overlapped = (red_cells[:, OVERLAPPED] > 0) & (chances[:, FORMS.index("other")] > LEAST_OVERLAP_CHANCE)
+    crowded = red_cells[:, OVERLAPPED] > 0
+    overlapped = crowded & (chances[:, FORMS.index("other")] > LEAST_OVERLAP_CHANCE)
     inclusion_chance = np.zeros(len(cut))
     inclusion_chance[~cut] = _inclusion_chances(patch, centre_px[~cut])
     radius_px = np.where(cut | overlapped, red_cells[:, RADIUS], radius_px)
     return Looks(
-        centre_px, radius_px, cut, overlapped, form_logits, answers[:, PALLOR].clip(0, 1), inclusion_chance
+        centre_px,
+        radius_px,
+        cut,
+        crowded,
+        overlapped,
+        form_logits,
+        answers[:, PALLOR].clip(0, 1),
+        inclusion_chance,
     )

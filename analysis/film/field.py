@@ -39,7 +39,8 @@ def assess_field(
     found = [one for piece in pieces_of(image, standard_um_per_px) if (one := piece.assess(seen, um_per_px))]
     red_cells = [cell for one in found for cell in one.red_cells]
     platelets = [platelet for one in found for platelet in one.platelets]
-    median_um = slide_red_cell_um or RED_CELL_UM * um_per_px / standard_um_per_px
+    diameters_um = [cell.diameter_um for cell in red_cells if cell.free]
+    median_um = slide_red_cell_um or float(np.median(diameters_um or [RED_CELL_UM]))
     usual_um = usual_diameter_um(median_um, calibrated)
     red_cells = [
         replace(cell, shape=shape_of(cell.shape, cell.diameter_um / usual_um)) if cell.shape else cell

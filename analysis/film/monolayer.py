@@ -9,11 +9,11 @@ from smearscan.analysis.film.findings import RedCell
 from smearscan.analysis.film.patch import UM_PER_PX, Patch
 
 LEAST_FREE_CELLS = 3
-MOST_OVERLAPPED_SHARE = 0.6
-WIDEST_EDGE_UM = 2.5
+MOST_OVERLAPPED_SHARE = 0.45  # the simulator's monolayer gives 0.05, and its thick part 0.5
+WIDEST_EDGE_UM = 2.5  # sharp fields give 1, and the simulator's 2.6 when 2 µm out of focus
 PALE_CENTRE = 0.15
 LEAST_PALE_SHARE = 0.05
-FLAT_CELL_UM = 6.8
+FLAT_CELL_UM = 6.8  # smaller cells without pallor may be true spherocytes
 
 
 def edge_width_um(patch: Patch) -> float:

@@ -1,7 +1,6 @@
 """Runs the three small networks that each look at a window about one thing."""
 
 from dataclasses import dataclass
-from importlib.resources import files
 
 import numpy as np
 
@@ -16,8 +15,6 @@ OFFSET_UNIT_PX = 8
 NOTHING, PLATELET, RED_CELL = range(3)  # the logits of `small_things`
 BATCH = 16  # so that the layers stay in the processor's cache
 
-_FOLDER = files("smearscan.analysis.film")
-
 
 @dataclass(frozen=True)
 class Network:
@@ -26,7 +23,7 @@ class Network:
 
     def answers(self, patch: Patch, places_px: np.ndarray, turns: int = 0) -> np.ndarray:
         """A row for each place, whose window is shown after so many quarter `turns`."""
-        session = open_network(_FOLDER / f"{self.name}.onnx")
+        session = open_network("smearscan.analysis.film", self.name)
         found = [np.empty((0, session.get_outputs()[0].shape[1]), np.float32)]
         for start in range(0, len(places_px), BATCH):
             windows = np.rot90(patch.windows(places_px[start : start + BATCH], self.channels), turns, (2, 3))

@@ -48,9 +48,9 @@ class Piece:
             look_closely(patch, seen.red_cells),
             2 * um_per_px / patch.px_per_image_px.mean(),
         )
-        free = ~looks.cut & ~looks.overlapped
+        free = looks.free
         chances = np.zeros_like(looks.form_logits)
-        chances[free] = form_chances(looks.form_logits[free])
+        chances[free] = form_chances(looks)
         red_cells = [
             RedCell(
                 x_px=x_px,

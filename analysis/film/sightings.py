@@ -76,7 +76,7 @@ def _median_um(red_cells: Spots) -> float:
 
 def leftovers(patch: Patch, seen: Sightings) -> np.ndarray:
     """Rows of x, y and radius for stained things outside the cells and clumps, such as fragments."""
-    stained = (patch.depth > STAINED_DEPTH).astype(np.uint8)
+    stained: np.ndarray = (patch.depth > STAINED_DEPTH).astype(np.uint8)
     for x, y, radius in np.vstack(
         [seen.red_cells[:, :3], seen.nucleated[:, :3], seen.clumps[:, :3]]
     ).tolist():

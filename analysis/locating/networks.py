@@ -2,7 +2,6 @@
 
 from functools import cache
 from importlib.resources import files
-from importlib.resources.abc import Traversable
 
 import cv2
 import numpy as np
@@ -18,19 +17,19 @@ FILM_ORIGIN_PX = 1.5
 GRID_STEP_PX = 4
 CONTRAST_KNEE = 0.25  # above this density the input is logarithmic, so that a paler stain only shifts it
 
-_FOLDER = files("smearscan.analysis.locating")
 _CONTRAST_OF_LEVEL = np.arcsinh(DENSITY_OF_LEVEL / CONTRAST_KNEE)
 
 
 @cache
-def open_network(model: Traversable) -> onnxruntime.InferenceSession:
+def open_network(package: str, name: str) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # it would keep a plan for every image size
-    return onnxruntime.InferenceSession(model.read_bytes(), options, providers=["CPUExecutionProvider"])
+    model = files(package).joinpath(f"{name}.onnx").read_bytes()
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
 def run_network(name: str, flat: Image) -> np.ndarray:
     """The answers for a flattened image, shaped (answers, rows, columns)."""
     contrast = cv2.LUT(np.vstack(cv2.split(flat)), _CONTRAST_OF_LEVEL).reshape(1, 3, *flat.shape[:2])
-    return open_network(_FOLDER / f"{name}.onnx").run(None, {"contrast": contrast})[0][0]
+    return open_network("smearscan.analysis.locating", name).run(None, {"contrast": contrast})[0][0]

@@ -59,9 +59,18 @@ class FilmField:
         return not (self.event.not_monolayer or self.event.clumps_only)
 
     @property
-    def replaced(self) -> bool:
-        """Whether better pictures of the same place have left it nothing to count."""
+    def counts_nothing(self) -> bool:
         return not (self.red_cell_rows["counted"].any() or self.platelet_rows["counted"].any())
+
+    @property
+    def replaced(self) -> bool:
+        """Whether better pictures of the same place have left it nothing to show.
+
+        One red cell in a hundred may stay: at the limit of being cut or overlapped, any picture can win.
+        """
+        left = self.red_cell_rows[self.red_cell_rows["counted"]]
+        few = 100 * len(left) <= len(self.red_cell_rows) and not left["inclusion"].any()
+        return few and not self.platelet_rows["counted"].any()
 
     @property
     def has_pictures(self) -> bool:

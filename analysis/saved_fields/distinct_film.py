@@ -73,7 +73,7 @@ class DistinctFilm:
         kept = self._keeper.keep(field, t_s=t_s, source=source)
         self._dust.remember(kept)
         for earlier in poses:
-            if self._film.fields[earlier - 1].replaced:
+            if self._film.fields[earlier - 1].counts_nothing:
                 self._known.forget(earlier)
         self._known.remember(kept.number, new.triangles)
         self._scales_and_merits[kept.number] = new.working_um_per_px, new.merit

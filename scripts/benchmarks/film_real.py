@@ -60,6 +60,8 @@ def measure_shapes(data: Path) -> None:
             f"\nChula val, {name}: {outcomes.total() - missed} of {outcomes.total()} marked red cells found"
         )
         print_recalls(outcomes)
+        called = sum(count for (_, got), count in outcomes.items() if got == "schistocyte")
+        print(f"  {outcomes['schistocyte', 'schistocyte']} of {called} marked cells called schistocytes are")
         _print_film(fields)
 
 

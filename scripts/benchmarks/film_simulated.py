@@ -73,6 +73,7 @@ def measure_simulated() -> None:
     shapes = dict.fromkeys(get_args(RedCellShape), 4)
     _measure_shapes("A normal film", seed=101)
     _measure_shapes("Every shape, and parasites", seed=102, red_cell_shapes=shapes, parasitised_percent=4)
+    _measure_shapes("Few schistocytes", seed=108, red_cell_shapes={"schistocyte": 1.5})
     print("\nPlatelets")
     for seed, e9_per_l in enumerate((20, 100, 250, 800), 103):
         _measure_platelets(e9_per_l, seed)

@@ -8,7 +8,7 @@ import cv2
 import drawings
 import numpy as np
 import torch
-from marked_fields import MarkedField, distance_px, outline_at
+from marked_fields import MarkedField, outline_at
 from pools import Place, Pool, as_sighted, places
 from torch.nn import functional
 from views import MIDDLE_PX, any_turn, cut_window, photographed, restained
@@ -21,6 +21,7 @@ from smearscan.analysis.film.networks import (
     RED_CELL,
     SMALL_THINGS_NETWORK,
 )
+from smearscan.analysis.film.small_things import distance_px
 
 REAL_LABS = ("chula", "iml", "bionet")
 
@@ -211,6 +212,8 @@ class SmallThingLessons(ColourLessons):
             Lesson(9, Pool(places(fields, ("bionet", "iml"), _unmarked_finds), 0.3), NOTHING),
             Lesson(3, Pool(places(fields, ("simulated",), _unmarked_finds), 0.7), NOTHING, restain=False),
             Lesson(0.5, Pool(places(fields, ("iml", "simulated"), _finds_in_parasites)), RED_CELL),
+            Lesson(4, Pool(places(fields, ("close-up",), lambda one: one.marked("deposit")), 0.6), NOTHING),
+            Lesson(3, Pool(places(fields, ("close-up",), lambda one: one.marked("clump")), 0.6), PLATELET),
             Lesson(2, glass, NOTHING),
             Lesson(14, rims, NOTHING),
             Lesson(9, glass, NOTHING, drawings.dust, 2.5),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 import torch
-from marked_fields import MarkedField, Outline, distance_px, outline_at
+from marked_fields import MarkedField, Outline, outline_at
 from pools import Pool, as_sighted
 from views import MIDDLE_PX, any_turn, cut_window, log_uniform, noise, rotation, through_optics
 from window_network import WindowNetwork
@@ -13,6 +13,7 @@ from window_network import WindowNetwork
 from smearscan.analysis.film.findings import SIZE_SHAPES
 from smearscan.analysis.film.networks import FORMS, FORMS_NETWORK, OFFSET_UNIT_PX
 from smearscan.analysis.film.patch import UM_PER_PX
+from smearscan.analysis.film.small_things import distance_px
 from smearscan.analysis.locating.red_cells import RED_CELL_UM
 
 FORM_OF_MARK = (
@@ -48,6 +49,11 @@ def _cell(field: MarkedField, at_px: np.ndarray, form: str) -> Cell:
     return Cell(field, at_px, None)
 
 
+def _uncut(field: MarkedField, rows: np.ndarray) -> np.ndarray:
+    """Half of a normal cell would teach that a fragment is normal."""
+    return rows[field.patch.to_edge_px(rows) > 0.42 * USUAL_PX]
+
+
 def _depth(rng: np.random.Generator, cell: Cell, middle_px: np.ndarray, turn: np.ndarray) -> np.ndarray:
     patch = cell.field.patch
     weights = patch.red_cell * rng.uniform(0.3, 1, 3)
@@ -65,7 +71,7 @@ def _bitten(
     """What is left of the cell, moved to the middle."""
     left = own.copy()
     while left.sum() > 0.8 * own.sum() or (left.sum() > 0.6 * own.sum() and rng.random() < 0.5):
-        radius_px = log_uniform(rng, 7, 30)
+        radius_px = log_uniform(rng, 7, 80)
         at = MIDDLE_PX + to_centre + (radius_px + rng.uniform(2, 9)) * rotation(2 * np.pi * rng.random())[0]
         cv2.circle(left, at.round().astype(int).tolist(), round(radius_px), 0, cv2.FILLED)
     # A fragment seals its torn edge, and has little pallor.
@@ -87,12 +93,13 @@ class FormLessons:
         self.unmarked = {"bionet": Pool([]), "iml": Pool([])}
         for field in fields:
             if field.lab in self.unmarked:
-                whole = field.red_cells[distance_px(field.red_cells, field.marked("parasite")) > 16]
+                whole = _uncut(field, field.red_cells)
+                whole = whole[distance_px(whole, field.marked("parasite")) > 16]
                 self.unmarked[field.lab].items += [_cell(field, row[:2], "normal") for row in whole[::2]]
                 continue
             for mark in field.marks.keys() & FORM_OF_MARK.keys():
                 form = FORM_OF_MARK[mark]
-                sighted = as_sighted(field.marks[mark], field.red_cells)
+                sighted = _uncut(field, as_sighted(field.marks[mark], field.red_cells))
                 self.pools[field.lab][form].items += [_cell(field, at_px, form) for at_px in sighted]
         plain = self.pools["chula"]["normal"].items + self.unmarked["bionet"].items[::3]
         self.round = Pool([cell for cell in plain if cell.outline and cell.outline.elongation < 1.15])
@@ -163,5 +170,5 @@ class FormLessons:
         """With each form's share added here, the network's own logits take all forms as equally common."""
         fits, measures, weights, marked = targets.split([len(FORMS), 4, 4, 1], dim=1)
         logs = (answers[:, : len(FORMS)] + marked * self.log_shares).log_softmax(1)
-        form = -(logs + (fits + 1e-3).log()).logsumexp(1) - 0.02 * logs.mean(1)
+        form = -(logs + (fits + 1e-3).log()).logsumexp(1) - 0.008 * logs.mean(1)
         return (form + (weights * (answers[:, len(FORMS) :] - measures).abs()).sum(1)).mean()

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from smearscan.analysis.film.patch import UM_PER_PX, Patch, channel_mix
 from smearscan.analysis.film.sightings import SCORE, leftovers, sight
@@ -49,11 +48,6 @@ class MarkedField:
 
     def marked(self, kind: str) -> np.ndarray:
         return self.marks.get(kind, np.empty((0, 2)))
-
-
-def distance_px(places: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """From each place to the nearest of the others."""
-    return KDTree(others[:, :2]).query(places[:, :2])[0]
 
 
 def outline_at(patch: Patch, place_px: np.ndarray) -> Outline | None:

@@ -1,6 +1,7 @@
 """Fields of the simulator with their truth, so that its drawn cells are known too."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import get_args
 
 import numpy as np
@@ -8,17 +9,20 @@ from marked_fields import MarkedField, mark_field
 
 from smearscan.analysis.locating.film import OVERLAPPED_RADII
 from smearscan.analysis.locating.tiles import near_pairs
+from smearscan.simulators.slide.film_truth import CLUMP_RADIUS_UM
+from smearscan.simulators.slide.population import LABELS
 from smearscan.simulators.spec import CameraSpec, RedCellShape, RigSpec, SlideSpec
 from smearscan.simulators.world import World
 
 FIRST_SEED = 9000  # far from those of the tests and benchmarks
 SLIDES, FIELDS_PER_SLIDE = 24, 4
 SIDE_UM, UM_PER_PX = 128, 0.125
+CLOSE_UP_UM, CLOSE_UPS_PER_SLIDE = 48, 8  # of stain deposits, and as many of clumps
 MONOLAYER_UM = ((43_000, 5000), (52_000, 20_000))
 
 
-def _world(rng: np.random.Generator, seed: int) -> World:
-    side_px = round(SIDE_UM / UM_PER_PX)
+def _world(rng: np.random.Generator, seed: int, side_um: float) -> World:
+    side_px = round(side_um / UM_PER_PX)
     camera = CameraSpec(width_px=side_px, height_px=side_px, um_per_px=UM_PER_PX, rotation_deg=0)
     slide = SlideSpec(
         seed=seed,
@@ -28,6 +32,7 @@ def _world(rng: np.random.Generator, seed: int) -> World:
         parasitised_percent=5,
         platelets_per_1000_red_cells=90,
         large_platelet_percent=10,
+        tail_clumps_per_mm2=20,
     )
     return World(RigSpec(camera=camera), slide)
 
@@ -47,6 +52,26 @@ def _field(rng: np.random.Generator, world: World) -> MarkedField:
     return mark_field("simulated", frame, UM_PER_PX, marks)
 
 
+def _close_ups(rng: np.random.Generator, world: World) -> Iterator[MarkedField]:
+    """Stain deposits and platelet clumps are too rare to come up by chance, and are easily confused."""
+    things = world.scene.population
+    labels, on_film = np.array(LABELS)[things.label], things.within(42_000, 6000, 57_000, 19_000)
+    is_clump = (labels == "platelet") & (things.radius_um >= CLUMP_RADIUS_UM)
+    for kind, wanted in (("deposit", labels == "artefact"), ("clump", is_clump)):
+        for index in rng.choice(on_film[wanted[on_film]], CLOSE_UPS_PER_SLIDE):
+            frame = world.render(things.x_um[index], things.y_um[index], 2 * rng.random() ** 2)
+            places_um = CLOSE_UP_UM / 2 + rng.normal(0, 0.25 * things.radius_um[index], (6, 2))
+            yield mark_field("close-up", frame, UM_PER_PX, {kind: places_um / UM_PER_PX})
+
+
+def simulated_close_ups(rng: np.random.Generator) -> list[MarkedField]:
+    return [
+        one
+        for index in range(SLIDES)
+        for one in _close_ups(rng, _world(rng, FIRST_SEED + index, CLOSE_UP_UM))
+    ]
+
+
 def simulated_fields(rng: np.random.Generator) -> list[MarkedField]:
-    worlds = (_world(rng, FIRST_SEED + index) for index in range(SLIDES))
+    worlds = (_world(rng, FIRST_SEED + index, SIDE_UM) for index in range(SLIDES))
     return [_field(rng, world) for world in worlds for _ in range(FIELDS_PER_SLIDE)]

@@ -9,11 +9,11 @@ import torch
 from colour_lessons import ColourLessons, InclusionLessons, SmallThingLessons
 from form_lessons import FormLessons
 from marked_fields import read_fields
-from simulated_fields import simulated_fields
+from simulated_fields import simulated_close_ups, simulated_fields
 
 SHIPPED_FOLDER = Path(__file__).resolve().parents[3] / "analysis" / "film"
 BATCH = 96
-STEPS = {FormLessons: 14_000, InclusionLessons: 11_000, SmallThingLessons: 4500}
+STEPS = {FormLessons: 23_000, InclusionLessons: 10_000, SmallThingLessons: 9000}
 
 
 def fit(lessons: FormLessons | ColourLessons, steps: int, rate: float = 0.006) -> None:
@@ -47,7 +47,7 @@ def main() -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
-    fields = read_fields(arguments.data) + simulated_fields(rng)
+    fields = read_fields(arguments.data) + simulated_fields(rng) + simulated_close_ups(rng)
     for kind, steps in STEPS.items():
         if arguments.only in (None, kind.name):
             lessons = kind(fields, rng)

@@ -57,7 +57,7 @@ def through_optics(rng: np.random.Generator, window: np.ndarray, most_blur_px: f
         soft = cv2.GaussianBlur(window, (0, 0), log_uniform(rng, 0.8, 2.5))
         window = cv2.addWeighted(window, 1 + amount, soft, -amount, 0)
     if rng.random() < 0.06:
-        np.rot90(window, rng.integers(4))[: rng.integers(12)] = 0
+        np.rot90(window, rng.integers(4))[: rng.integers(10)] = 0
     return window
 
 
