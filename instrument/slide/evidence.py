@@ -35,6 +35,9 @@ NEAREST_TO_EXPECT_UM = 60
 # Growth beyond an upside-down slide's. From the blind limit, it shows a film within 850 µm, and no slide is
 # thin enough for that to be its far side.
 PLAINLY_NEARER = 0.22
+# Close places share one blur, so they can agree by luck. On simulated upside-down slides with holes, their
+# least growth was up to 0.3 over the truth, of which the glass leaves room for 0.13.
+CLOSE_ROWS_DOUBT = 0.22
 CLEAR_GROWTH = 0.2  # that earns a first step
 FIRST_STEP_WORKING_DISTANCES = 0.3  # the thickest slide is 0.4 from the blind limit
 
@@ -50,7 +53,7 @@ class Evidence:
         envelope = rig.envelope
         self._rig, self._frames_a_place = rig, frames_a_place
         self._far_um = (envelope.far_um + envelope.blind_limit_um) / 2 if tiny_film else envelope.far_um
-        self._doubt = PLAINLY_NEARER / 2 * tiny_film  # half the distance must not halve the margin
+        self._doubt = CLOSE_ROWS_DOUBT * tiny_film
         self._rows = rows_around(rig, site_um, CLOSE_SPACING_UM if tiny_film else SPACING_UM)
         self._camera = RowCamera(rig, may_glide=frames_a_place == 1)
         first = self._rows[0]
@@ -70,6 +73,7 @@ class Evidence:
         self.far_level = self._of_cells(far_texture.unevenness(self._far))
         self.earned_um = rig.envelope.blind_limit_um
         self.has_seen_film = False
+        self.film_fills_rows = False  # it showed at most places of the last test
         self.film_places_um = first[::-1]  # in the order in which to look
         self._last_test = self._far_um, 0.0, 0.0  # its height and unevenness, and the furthest Z of the film
         self.least_distance_um = 0.0  # of the film from the blind limit, by the last test
@@ -118,11 +122,12 @@ class Evidence:
                 least_growth=least,
                 most_growth=most,
             )
-            if level < VISIBLE_OVER_NOISE:
+            self.film_fills_rows = level >= VISIBLE_OVER_NOISE
+            if not self.film_fills_rows:
                 return
             self.has_seen_film = True
             self.least_distance_um = self._distance_um(from_um, most)
-            self.earned_um = max(self.earned_um, self._earned_by(from_um, least - self._doubt))
+            self.earned_um = max(self.earned_um, self._earned_by(from_um, least))
             self._choose_film_places(levels)
             self._last_test = (
                 from_um,
@@ -192,8 +197,8 @@ class Evidence:
         return self._rig.profile.thresholds.unevenness_power * math.log(nearing)
 
     def _earned_by(self, from_um: float, growth: float) -> float:
-        profile, distance_um = self._rig.profile, self._distance_um(from_um, growth)
-        if growth > self._growth(from_um, profile.thresholds.upside_down_um) + PLAINLY_NEARER:
+        profile, distance_um = self._rig.profile, self._distance_um(from_um, growth - self._doubt)
+        if growth - self._doubt > self._growth(from_um, profile.thresholds.upside_down_um) + PLAINLY_NEARER:
             return math.inf
         first_step_um = FIRST_STEP_WORKING_DISTANCES * profile.focus.working_distance_um
         rise_um = max(

@@ -111,7 +111,8 @@ def _approach_sites(rig: Rig, autofocus: Autofocus, site_um: tuple[float, float]
         return f"Focus: {NEVER_SHARP}"
     first = tried[0].evidence
     stain = find_stain(rig)
-    tiny_film = stain is None  # there may still be a tiny film where we began
+    # There may still be a tiny film where we began. Its close rows are the weaker test, and not for others.
+    tiny_film = stain is None and not first.film_fills_rows
     stain = stain or Stain([site_um], first.thinner_toward, is_tinted=False)
     for site_um in stain.sites_um:
         frames_a_place = FRAMES_FOR_FAINT_FILM if site_um == stain.sites_um[-1] else 1

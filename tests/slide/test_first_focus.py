@@ -13,7 +13,7 @@ from smearscan.instrument.focus.autofocus import Autofocus
 from smearscan.instrument.operator import Operator
 from smearscan.instrument.setup.storing import store_bench
 from smearscan.instrument.slide.evidence import Evidence
-from smearscan.instrument.slide.first_focus import find_first_focus, go_to_first_site
+from smearscan.instrument.slide.first_focus import FRAMES_FOR_FAINT_FILM, find_first_focus, go_to_first_site
 
 BLIND_LIMIT_UM = -310
 
@@ -42,6 +42,33 @@ def test_a_thick_slide_upside_down_is_out_of_reach(simulated_rig, thicker_um):
     rig, world = simulated_rig("sim-budget", thicker_um=thicker_um, upside_down=True)
     with pytest.raises(HardwareError, match=r"out of reach.*upside down"):
         approach(rig)
+    assert not world.collided
+
+
+HOLED_AND_UPSIDE_DOWN = {
+    "upside_down": True,
+    "tongue": {"length_mm": 30, "monolayer_mm": 4, "bare_share": 0.35},
+}
+
+
+def test_close_rows_that_agree_by_luck_earn_only_a_first_step(simulated_rig, edited_profile):
+    changes = {"simulator.camera.width_px": 512, "simulator.camera.height_px": 384}
+    changes |= {"simulator.camera.um_per_px": 0.2, "calibration.um_per_px": 0.2}
+    profile = edited_profile("sim-bench", changes | {"simulator.condenser_na": 0.3})
+    rig, _ = simulated_rig(profile, seed=527, thicker_um=150, **HOLED_AND_UPSIDE_DOWN)
+    evidence = Evidence(rig, go_to_first_site(rig), FRAMES_FOR_FAINT_FILM, tiny_film=True)
+    evidence.earn_rise(BLIND_LIMIT_UM, 0)
+    assert evidence.earned_um < BLIND_LIMIT_UM + 50
+
+
+def test_a_wide_film_whose_stain_is_missed_is_not_taken_for_a_tiny_one(simulated_rig, edited_profile):
+    changes = {"simulator.camera.width_px": 1024, "simulator.camera.height_px": 768}
+    changes |= {"simulator.camera.stale_frame_after_move": True}  # which swamps the comparison of stain
+    profile = edited_profile("sim-bench", changes | {"simulator.condenser_na": 0.3})
+    rig, world = simulated_rig(profile, seed=509, thicker_um=300, **HOLED_AND_UPSIDE_DOWN)
+    with pytest.raises(HardwareError, match="out of reach"):
+        find_first_focus(rig, Autofocus(rig), checks_camera=True)
+    assert highest_um(world) < BLIND_LIMIT_UM + 50
     assert not world.collided
 
 
