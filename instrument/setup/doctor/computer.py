@@ -1,5 +1,7 @@
 """What is attached to this computer."""
 
+import cv2
+
 from smearscan.instrument.devices.opencv_camera import open_video_capture
 from smearscan.instrument.setup.doctor.findings import Findings
 
@@ -20,6 +22,7 @@ def list_ports(findings: Findings) -> None:
 
 
 def list_cameras(findings: Findings) -> None:
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # or it warns of each unused index
     cameras = []
     for index in CAMERA_INDEXES:
         capture = open_video_capture(index)
