@@ -87,6 +87,9 @@ class Drives:
 
         return self._waiter.retry("Stage", read, self._require_known_position)
 
+    def stage_is_busy(self) -> bool:
+        return self._waiter.retry("Stage", partial(self._motors.busy, self._xy), self._require_known_position)
+
     def wait_for_travel(self) -> None:
         for device, due_s in sorted(self._due_s.items(), key=lambda entry: entry[1]):
             self._wait_idle(device, due_s, self._require_known_position)
@@ -96,9 +99,7 @@ class Drives:
             self._heard_from_xy_s = self._clock.now_s()
         elif self._due_s and self._clock.now_s() > self._heard_from_xy_s + HEARTBEAT_S:
             self._heard_from_xy_s = self._clock.now_s()  # a long spell of focusing must not hide a fault
-            if self._waiter.retry(
-                "Stage", partial(self._motors.busy, self._xy), self._require_known_position
-            ):
+            if self.stage_is_busy():
                 self._wait_idle(self._xy, self._clock.now_s(), self._require_known_position)
         self._due_s.clear()
         self._route_um = np.array([self.target_um, self.target_um])

@@ -135,6 +135,10 @@ class Motion:
         self._origin_um[XY] += dx_um, dy_um
         self._target_um[XY] -= dx_um, dy_um
 
+    def stage_is_busy(self) -> bool:
+        """By its own word, as it may be quicker than its profile says."""
+        return self._drives.stage_is_busy()
+
     def wait_for_travel(self) -> None:
         self._drives.wait_for_travel()
 

@@ -47,7 +47,8 @@ class RowCamera:
         began_s = clock.now_s()
         rig.motion.start_move(*row[-1])
         due_s = clock.now_s() + rig.motion.seconds_until_still - rig.calibration.xy_settle_ms / 1000
-        while clock.now_s() < due_s:
+        # Frames of a stage that has arrived early would pass one place off as several that agree.
+        while clock.now_s() < due_s and rig.motion.stage_is_busy():
             frames.append(rig.frame_now())
         rig.motion.wait_for_travel()
         is_late = clock.now_s() - began_s > LATE * (due_s - began_s) + rig.still_frame_s

@@ -45,6 +45,13 @@ def test_a_thick_slide_upside_down_is_out_of_reach(simulated_rig, thicker_um):
     assert not world.collided
 
 
+SMALL_FRAMES_NARROW_CONDENSER = {
+    "simulator.camera.width_px": 512,
+    "simulator.camera.height_px": 384,
+    "simulator.camera.um_per_px": 0.2,
+    "calibration.um_per_px": 0.2,
+    "simulator.condenser_na": 0.3,
+}
 HOLED_AND_UPSIDE_DOWN = {
     "upside_down": True,
     "tongue": {"length_mm": 30, "monolayer_mm": 4, "bare_share": 0.35},
@@ -52,11 +59,18 @@ HOLED_AND_UPSIDE_DOWN = {
 
 
 def test_close_rows_that_agree_by_luck_earn_only_a_first_step(simulated_rig, edited_profile):
-    changes = {"simulator.camera.width_px": 512, "simulator.camera.height_px": 384}
-    changes |= {"simulator.camera.um_per_px": 0.2, "calibration.um_per_px": 0.2}
-    profile = edited_profile("sim-bench", changes | {"simulator.condenser_na": 0.3})
+    profile = edited_profile("sim-bench", SMALL_FRAMES_NARROW_CONDENSER)
     rig, _ = simulated_rig(profile, seed=527, thicker_um=150, **HOLED_AND_UPSIDE_DOWN)
     evidence = Evidence(rig, go_to_first_site(rig), FRAMES_FOR_FAINT_FILM, tiny_film=True)
+    evidence.earn_rise(BLIND_LIMIT_UM, 0)
+    assert evidence.earned_um < BLIND_LIMIT_UM + 50
+
+
+def test_a_stage_quicker_than_its_profile_earns_only_a_first_step(simulated_rig, edited_profile):
+    cautious = {"stage.speed_mm_s": 3.6, "stage.speed_property": None}
+    profile = edited_profile("sim-bench", SMALL_FRAMES_NARROW_CONDENSER | cautious)
+    rig, _ = simulated_rig(profile, seed=617, thicker_um=150, **HOLED_AND_UPSIDE_DOWN)
+    evidence = Evidence(rig, go_to_first_site(rig, (28_000, 12_000)))
     evidence.earn_rise(BLIND_LIMIT_UM, 0)
     assert evidence.earned_um < BLIND_LIMIT_UM + 50
 
