@@ -18,6 +18,7 @@ from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 
+import cv2
 import numpy as np
 from console import make_long_run
 
@@ -51,11 +52,13 @@ def measure(job: str) -> None:
 
 
 def copy_cells(demo: Path, count: int) -> None:
+    """Each further copy is shifted by a pixel, since the network looks only once at equal images."""
     run = read_run(demo)
     cells = [cell for cell in run.cells if cell.label in ("neutrophil", "lymphocyte")]
     for number, cell in enumerate(islice(cycle(cells), count)):
         Path("cells", cell.label).mkdir(parents=True, exist_ok=True)
-        shutil.copy(demo / cell.image, Path("cells", cell.label, f"{number}.jpg"))
+        image = np.roll(cv2.imread(str(demo / cell.image)), number // len(cells), axis=0)
+        cv2.imwrite(f"cells/{cell.label}/{number}.jpg", image)
 
 
 def copy_runs(demo: Path, count: int) -> None:
