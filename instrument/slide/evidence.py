@@ -53,10 +53,10 @@ class Evidence:
         envelope = rig.envelope
         self._rig, self._frames_a_place = rig, frames_a_place
         self._far_um = (envelope.far_um + envelope.blind_limit_um) / 2 if tiny_film else envelope.far_um
-        self._doubt = CLOSE_ROWS_DOUBT * tiny_film
         self._rows = rows_around(rig, site_um, CLOSE_SPACING_UM if tiny_film else SPACING_UM)
         self._camera = RowCamera(rig, may_glide=frames_a_place == 1)
         first = self._rows[0]
+        self._doubt = CLOSE_ROWS_DOUBT * (math.dist(first[0], first[1]) < SPACING_UM / 3)
         rig.envelope.go_blind()
         rig.motion.move(z_um=self._far_um)
         places = self._frames(first, self._far_um)

@@ -12,22 +12,29 @@ PLACES_IN_A_ROW = 8
 SPACING_UM, CLOSE_SPACING_UM = 600, 120
 ALONG, ACROSS = np.array([0.2, 0.98]), np.array([0.98, -0.2])  # streaks run along X
 ROW_OFFSETS = (0, 1.2, -1.2, -2.4, 2.4, 3.6)  # in spacings
+ROWS_REACH = np.array([1.9, 3.7])  # of the first three, in spacings along X and Y
 MOST_SMEAR_UM = 8  # a third of the finest pattern that is measured
 LATE = 1.25  # a stage that takes this much longer than its profile says was not where the frames assume
 
 
 def rows_around(rig: Rig, site_um: Place, spacing_um: float) -> list[list[Place]]:
-    """On a stage with little travel they lie closer."""
+    """They keep in from the ends of travel. On a stage with little of it they lie closer."""
     steps = np.arange(PLACES_IN_A_ROW) - (PLACES_IN_A_ROW - 1) / 2
     for _ in range(8):
+        middle_um = _moved_in(rig, site_um, spacing_um * ROWS_REACH)
         rows = [
-            [(x_um, y_um) for x_um, y_um in (site_um + spacing_um * offsets).tolist()]
+            [(x_um, y_um) for x_um, y_um in (middle_um + spacing_um * offsets).tolist()]
             for offsets in (row * ACROSS + np.outer(steps, ALONG) for row in ROW_OFFSETS)
         ]
         if len(in_reach := [row for row in rows if all(rig.motion.can_reach(*at) for at in row)]) >= 2:
             return in_reach
         spacing_um /= 2
     return [[site_um] * PLACES_IN_A_ROW]
+
+
+def _moved_in(rig: Rig, site_um: Place, reach_um: np.ndarray) -> np.ndarray:
+    corners_um = site_um + np.outer((-1, 1), reach_um)
+    return site_um + ([rig.motion.nearest_reachable_um(*at) for at in corners_um] - corners_um).sum(axis=0)
 
 
 class RowCamera:

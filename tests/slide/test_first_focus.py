@@ -1,5 +1,6 @@
 """The approach to a slide of unknown thickness, on the rig whose limits were taught at Z 0."""
 
+import math
 from contextlib import suppress
 
 import pytest
@@ -14,6 +15,7 @@ from smearscan.instrument.operator import Operator
 from smearscan.instrument.setup.storing import store_bench
 from smearscan.instrument.slide.evidence import Evidence
 from smearscan.instrument.slide.first_focus import FRAMES_FOR_FAINT_FILM, find_first_focus, go_to_first_site
+from smearscan.instrument.slide.rows import SPACING_UM, rows_around
 
 BLIND_LIMIT_UM = -310
 
@@ -73,6 +75,13 @@ def test_a_stage_quicker_than_its_profile_earns_only_a_first_step(simulated_rig,
     evidence = Evidence(rig, go_to_first_site(rig, (28_000, 12_000)))
     evidence.earn_rise(BLIND_LIMIT_UM, 0)
     assert evidence.earned_um < BLIND_LIMIT_UM + 50
+
+
+def test_rows_at_the_end_of_travel_keep_their_spacing(simulated_rig, edited_profile):
+    rig, _ = simulated_rig(edited_profile("sim-budget", {"stage.y_mm": [8, 20]}), start_mm=[45, 8])
+    rows = rows_around(rig, go_to_first_site(rig), SPACING_UM)
+    assert math.dist(*rows[0][:2]) == pytest.approx(SPACING_UM, abs=1)
+    assert len(rows) >= 2
 
 
 def test_a_wide_film_whose_stain_is_missed_is_not_taken_for_a_tiny_one(simulated_rig, edited_profile):
