@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from smearscan.analysis.film.findings import FieldFindings
+from smearscan.analysis.film.findings import FieldFindings, RedCell
 from smearscan.analysis.film.monolayer import why_not_monolayer
 from smearscan.analysis.film.pieces import pieces_of
 from smearscan.analysis.film.shapes import shape_of, usual_diameter_um
@@ -47,4 +47,14 @@ def assess_field(
         for cell in sorted(red_cells, key=lambda cell: cell.y_px)
     ]
     reason = why_not_monolayer(red_cells, float(np.median([one.edge_width_um for one in found] or [0])))
+    red_cells = [_without_shape(cell) if _is_pair(cell) else cell for cell in red_cells]
     return FieldFindings(red_cells, sorted(platelets, key=lambda one: one.y_px), area_um2, reason)
+
+
+def _is_pair(cell: RedCell) -> bool:
+    """Two cells, one on the other, look like a macrocyte. Of 264 real macrocytes, one was crowded."""
+    return cell.crowded and cell.shape == "macrocyte"
+
+
+def _without_shape(cell: RedCell) -> RedCell:
+    return replace(cell, shape=None, shape_chance=0, pallor=None)

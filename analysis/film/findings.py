@@ -32,6 +32,7 @@ class RedCell:
     shape_chance: float  # 0 with no shape
     pallor: float | None  # the pale centre's width as a share of the cell's; None with no shape
     inclusion_chance: float  # that it holds a parasite or another body
+    crowded: bool = False  # the locator takes it for overlapped, though it may look whole
 
     @property
     def free(self) -> bool:

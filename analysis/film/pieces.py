@@ -61,6 +61,7 @@ class Piece:
                 shape_chance=float(chances[index].max()),
                 pallor=float(looks.pallor[index]) if free[index] else None,
                 inclusion_chance=float(looks.inclusion_chance[index]),
+                crowded=bool(looks.crowded[index]),
             )
             for index, x_px, y_px in self._own(patch, looks.centre_px)
         ]

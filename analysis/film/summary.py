@@ -15,7 +15,7 @@ from smearscan.analysis.film.grades import USUAL_LIMITS, GradeLimits
 LEAST_RED_CELLS = 200  # with fewer, the interval of a 5% share reaches from half to double
 SCHISTOCYTE_RED_CELLS = 1000  # the ICSH's least count for a percentage (Zini et al. 2012)
 LEAST_PLATELETS = 180  # the count's 95% interval is then about 15% either way
-USUAL_MEAN_UM = (6.6, 8.4)  # films of four labs gave 7.1 to 8.1
+USUAL_MEAN_UM = (6.6, 8.4)  # films of four labs gave 6.9 to 8.0
 USUAL_CANDIDATES_PER_1000 = 3.0  # false ones, on films without parasites
 STANDS_OUT_CHANCE = 0.01
 

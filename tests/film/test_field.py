@@ -135,6 +135,17 @@ def test_real_parasites_are_candidates(data):
     assert tally["false"] <= 0.005 * tally["cells"]
 
 
+def test_two_cells_on_each_other_are_no_macrocyte(data):
+    crowded = unseen_sets(data)[1]
+    cells = [
+        cell
+        for path in crowded.paths
+        for cell in assess_field(read_image(path), crowded.um_per_px, slide_red_cell_um=7.2).red_cells
+    ]
+    shapes = Counter(cell.shape for cell in cells if cell.free)
+    assert shapes["macrocyte"] < 0.05 * shapes.total()
+
+
 def test_an_ordinary_real_film_is_mostly_normal(data):
     found = assess_field(read_image(unseen_sets(data)[2].paths[0])[4000:6500, :2500], 0.21)
     shapes = Counter(cell.shape for cell in found.red_cells if cell.free)
