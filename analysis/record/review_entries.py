@@ -111,6 +111,7 @@ class PlateletCount(Record):
     clumps: int
     red_cells: int
     area_um2: float
+    tail_fields: int = 0  # that were looked at for clumps
 
     def __str__(self) -> str:
         clumps = f" and {count_of(self.clumps, 'clump')}" if self.clumps else ""

@@ -29,8 +29,11 @@ class FilmResult:
     platelets: PlateletSummary | NotAssessed
     inclusions: InclusionSummary | NotAssessed
     platelet_count: PlateletCount = NO_PLATELET_COUNT  # with a reviewer's marks
-    tail_fields: int = 0  # that were looked at for clumps
     judged: bool = False  # a person has confirmed a parasite, or judged every candidate
+
+    @property
+    def tail_fields(self) -> int:
+        return self.platelet_count.tail_fields
 
     @property
     def parasite_flag(self) -> str:
@@ -86,7 +89,6 @@ def film_result(run: RunRecord) -> FilmResult:
         ),
         summarise_inclusions(candidates=counts.candidates, looked_at=counts.looked_at),
         marked,
-        counts.tail_fields,
         _is_judged(run),
     )
 
@@ -104,7 +106,12 @@ def _with_marks(run: RunRecord, counts: _Counts) -> PlateletCount:
                 large -= int(row["large"])
                 clumps -= int(row["clump"])
     return PlateletCount(
-        platelets=platelets, large=large, clumps=clumps, red_cells=counts.red_cells, area_um2=counts.area_um2
+        platelets=platelets,
+        large=large,
+        clumps=clumps,
+        red_cells=counts.red_cells,
+        area_um2=counts.area_um2,
+        tail_fields=counts.tail_fields,
     )
 
 

@@ -26,6 +26,7 @@ class PlateletEstimate:
     value: int | Bounds | None  # 10^9 per litre. None without an RBC or the lab's factor
     figure: Figure | None
     lower_bound: bool
+    tail_unseen: bool  # neither the scan nor a person has looked there for clumps
     basis: str
 
     @property
@@ -45,19 +46,26 @@ class PlateletEstimate:
             lines.append("Too few were seen for a single figure.")
         elif not self.lower_bound:
             lines.append("95% limits {:.0f} to {:.0f}.".format(*summary.estimate_ci95))
-        return lines + ["Clumps were seen, so the true count may be higher."] * self.lower_bound
+        if self.lower_bound:
+            lines.append("Clumps were seen, so the true count may be higher.")
+        elif self.tail_unseen:
+            lines.append("The film’s tail was not searched for clumps, which can hide platelets.")
+        return lines
 
 
 def estimate_of(run: RunRecord, count: PlateletCount, clumped: bool) -> PlateletEstimate | NotAssessed:
     """`clumped` tells of clumps that were seen elsewhere than in the count."""
     rbc = run.blood_count.rbc_e12_per_l
     factor = run.lab.factor_per_1000_red_cells(count.red_cells, count.area_um2)
-    summary = summarise_platelets(**count.model_dump(exclude={"area_um2"}), rbc_e12_per_l=rbc, factor=factor)
+    summary = summarise_platelets(
+        **count.model_dump(exclude={"area_um2", "tail_fields"}), rbc_e12_per_l=rbc, factor=factor
+    )
     if isinstance(summary, NotAssessed):
         return summary
     lower_bound, scale = clumped or summary.lower_bound, rbc or factor
+    tail_unseen = not count.tail_fields and "platelet_clump" not in run.review.film.grades
     if scale is None or summary.estimate_ci95 is None:
-        return PlateletEstimate(summary, None, None, lower_bound, "")
+        return PlateletEstimate(summary, None, None, lower_bound, tail_unseen, "")
     likeliest = round(summary.per_1000_red_cells * scale)
     low, high = map(round, summary.estimate_ci95) if summary.too_few else (likeliest, likeliest)
     value = Bounds(low, None) if lower_bound else Bounds(low, high) if summary.too_few else likeliest
@@ -65,4 +73,4 @@ def estimate_of(run: RunRecord, count: PlateletCount, clumped: bool) -> Platelet
     if lower_bound and figure.mark not in ("H", "HH"):  # clumping mimics a low count
         figure = replace(figure, mark="")
     basis = f", at an RBC of {rbc:g} ×10¹²/L" if rbc else ", by the lab’s factor"
-    return PlateletEstimate(summary, value, figure, lower_bound, basis)
+    return PlateletEstimate(summary, value, figure, lower_bound, tail_unseen, basis)

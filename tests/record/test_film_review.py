@@ -106,6 +106,16 @@ def test_a_clump_makes_the_estimate_a_lower_bound_that_is_not_marked_low(bench, 
     assert "Estimate: at least 100 ×10⁹/L" in shown.first_page
 
 
+def test_an_estimate_says_that_the_tail_was_not_searched_until_a_person_has_looked(bench):
+    scan(bench, rbc=1, platelets=40)
+    change(bench, "confirm_platelets")
+    shown = Shown(bench)
+    assert "tail was not searched" in shown.first_page and "tail was not searched" in shown.notes
+    change(bench, "grade", {"platelet_clump": 0})
+    shown = Shown(bench)
+    assert "tail was not searched" not in shown.first_page + shown.notes
+
+
 def test_confirmed_parasites_head_the_report(bench):
     scan(bench, candidates=40)
     change(bench, "judge", [40, 39, 500], "parasite")

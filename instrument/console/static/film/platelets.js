@@ -49,7 +49,7 @@ export const plateletsTab = filmTab((root, signal, tab) => {
     return [
       h("p", { class: "headline" }, shown.headline, !["", "N"].includes(shown.mark) && h("b", { class: "mark" }, ` ${shown.mark}`)),
       shown.details.map((text) => h("p", {}, text)),
-      h("p", {}, `${plural(platelets.clumps, "clump")} seen. `, platelets.tail_fields ? `${plural(platelets.tail_fields, "field")} at the tail looked at.` : "The tail was not looked at."),
+      h("p", {}, `${plural(platelets.clumps, "clump")} seen. `, platelets.tail_fields > 0 && `${plural(platelets.tail_fields, "field")} at the tail looked at.`),
       pictured < platelets.counted && h("p", { class: "soft" }, `The pictures show ${thousands(pictured)} of the ${thousands(platelets.counted)}. The rest stand as the machine counted them.`),
       isConfirmed ? banner("good", "✓ Confirmed, and in the report.")
         : banner("warn", confirmed.platelets ? `More film has been counted since. The report still says: ${confirmed.platelets}` : "A suggestion. It is not reported until you confirm it."),
