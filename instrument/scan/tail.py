@@ -1,7 +1,7 @@
 """A brief look at the film's tail, where platelet clumps gather.
 
-It only takes frames at the predicted focus. It never searches in Z, so a tail that lies off that
-prediction, or outside the oil, goes unseen, and the result says how many fields were looked at.
+It focuses at most once, on film that is in sight. A tail that lies far off the predicted focus, or outside
+the oil, goes unseen, and the result says how many fields were looked at.
 """
 
 import math
@@ -20,9 +20,10 @@ from smearscan.instrument.scan.film_frames import FilmFrames
 PLAINLY_CLUMPED = 5  # clumps, which make the look needless. A reviewer may dismiss fewer as stain deposit
 TAIL_FIELDS = 4
 MOST_FRAMES = 7
-LONGEST_TRAVEL_UM = 17_000  # the look may take as long as this does: 2.5 s at 7 mm/s
+LONGEST_TRAVEL_UM = 19_000  # the look may take as long as this does: 2.8 s at 7 mm/s
 # The tail's place is guessed from the monolayer's thick side, and on simulated films the guess falls short.
-FURTHER = 1.6
+# A long guess means that no thinning was seen, and falls shorter.
+FURTHER = ((3500, 5500), (1.6, 2.0))  # by the guess, in µm
 # Steps, as shares of the way from the monolayer: on from film that is still whole, and back from bare glass.
 STEP_ON = ((0.65, 0.9), (0.15, 0.45))  # by the thickness there
 STEP_BACK = 0.25
@@ -42,7 +43,8 @@ class TailLook:
         if area.tail_x_um is None:
             return
         rig, standard = self._rig, self._autofocus.standard
-        along_um = FURTHER * (area.tail_x_um - area.start_x_um)
+        along_um = area.tail_x_um - area.start_x_um
+        along_um *= float(np.interp(abs(along_um), *FURTHER))
         middle_um, reach_um = np.mean(area.y_um), MIDDLE_SHARE * np.ptp(area.y_um) / 2
         y_um = float(np.clip(rig.motion.position_um[1], middle_um - reach_um, middle_um + reach_um))
         step_um = math.copysign(1.2 * rig.optics.field_um[1], middle_um - y_um)
@@ -57,6 +59,8 @@ class TailLook:
                 along_um *= 1 + (float(np.interp(thickness, *STEP_ON)) if thickness else -STEP_BACK)
                 continue
             if thickness:
+                if not fields and standard.coarse_blur(shot) > rig.profile.thresholds.heavy_blur:
+                    shot = self._autofocus.focus_roughly(shot)
                 fields += 1
                 # There the locator finds about half of the simulator's clumps.
                 is_blurred = standard.coarse_blur(shot) > rig.profile.thresholds.unsearchable_blur

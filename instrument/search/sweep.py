@@ -29,6 +29,7 @@ SLOW_CAMERA = 0.93  # of its stated rate; slower, its frames no longer overlap
 ZONE_REACH_UM = 700  # about a dozen frames
 MIDDLE_PERCENTILE = 80
 # Of a lane's middle. Simulated films of real red cells part into islands at about 0.9.
+LEAST_CURVED_UM = 4000  # a shorter lane has no middle to compare its ends with
 PLAINLY_THIN, THINNING = 0.85, 0.94
 ZONE_STEP_UM = 250
 MOST_PER_ROUND = 140
@@ -177,7 +178,7 @@ class Sweep:
         if not len(y_um):
             return np.zeros(0, bool)
         spaced_um = np.arange(swept.frame_y_um.min(), swept.frame_y_um.max() + 1, ZONE_STEP_UM)
-        in_tail = _runs_into_tail(_thickness_near(swept, spaced_um))
+        in_tail = _runs_into_tail(_thickness_near(swept, spaced_um)) & (np.ptp(spaced_um) > LEAST_CURVED_UM)
         is_monolayer = map(self._autofocus.standard.is_monolayer, _thickness_near(swept, y_um).tolist())
         return np.array([*is_monolayer]) & (np.interp(y_um, spaced_um, in_tail) < 0.5)
 

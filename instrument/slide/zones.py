@@ -75,6 +75,7 @@ class _Walk:
         glass_um = [each.x_um for each in probes if not each.fields]
         low_um = max([min(seen_um) - STEP_UM, *(x_um for x_um in glass_um if x_um < min(seen_um))])
         high_um = min([max(seen_um) + STEP_UM, *(x_um for x_um in glass_um if x_um > max(seen_um))])
+        self._is_tiny = high_um - low_um < STEP_UM
         row_um = np.linspace(low_um, high_um, round((high_um - low_um) / FINEST_STEP_UM) + 1)
         probed_um = np.array([each.x_um for each in probes])
         fresh_um = row_um[np.abs(row_um[:, None] - probed_um).min(axis=1) > 0.9 * FINEST_STEP_UM]
@@ -126,6 +127,9 @@ class _Walk:
         if not any(each.per_mm2 for each in film):
             raise RunShort("no film found: what came into focus shows no red cells")
         sureness, thickness = self._sureness[: len(film)], self._chances @ self._thickness[:, : len(film)]
+        if self._is_tiny:  # it has no zones, so its middle is best
+            probed_um = self._x_um[: len(film)]
+            sureness, thickness = 1 - np.abs(probed_um - probed_um.mean()) / (2 * STEP_UM), np.ones(len(film))
         best = int((sureness - 0.5 * np.abs(thickness - BEST_THICKNESS)).argmax())
         # Medians, as a field at the rim of a hole has less.
         densities = np.array([np.median([field.film_density for field in each.fields]) for each in film])
@@ -139,7 +143,9 @@ class _Walk:
         chances, onward, _ = self._wedges.likeliest(onward_um)
         away = np.abs(onward_um - film[best].x_um) / START_WITHIN_UM
         has_room = chances @ ((onward > ROOM_FOR_LANES[0]) & (onward < ROOM_FOR_LANES[1]))
-        start = int(np.where(away <= 1, has_room - 0.1 * away, -1).argmax())
+        low_um, high_um = min(each.x_um for each in film), max(each.x_um for each in film)
+        is_seen = (away <= 1) & (onward_um >= low_um) & (onward_um <= high_um) & (not self._is_tiny)
+        start = int(np.where(is_seen, has_room - 0.1 * away, -1 - away).argmax())
         return Monolayer(
             film[best],
             start_x_um=float(onward_um[start]),

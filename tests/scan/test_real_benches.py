@@ -120,5 +120,5 @@ def test_doctor_explains_a_failed_start(scan, folder, small_rig, smearscan):
 
 def test_a_profile_s_thresholds_are_used_and_stored(scan, folder, small_rig):
     result = scan(small_rig({"thresholds": {"least_coarse_sharpness": -2}}))
-    assert "where -2 is the least" in result.reason
+    assert "where -2 and -1.92 are the least" in result.reason
     assert read_run(folder).started.profile["thresholds"]["least_coarse_sharpness"] == -2
