@@ -1,5 +1,6 @@
 import json
 import sys
+from operator import attrgetter
 from pathlib import Path
 
 import fault_campaign
@@ -43,7 +44,9 @@ def test_a_finished_count_is_extended_with_new_cells(scan, folder, search):
     with pytest.raises(InputError, match="at least 10"):
         resume_scan(folder, 5)
     assert resume_scan(folder, 25).status == "complete"
-    assert read_run(folder).cells[: len(first)] == first
+    # A borderline sub-label may change, as undecided cells are labelled again once all are seen.
+    kept = attrgetter("id", "t_s", "x_um", "y_um", "z_um", "image", "label")
+    assert list(map(kept, read_run(folder).cells[: len(first)])) == list(map(kept, first))
     assert (score_run(folder).counted, score_run(folder).twice) == (25, 0)
 
 
