@@ -29,8 +29,8 @@ _FREEDOM = np.array([2.0, 3.0, 11.0, 20.0])
 # more slowly than the cells' unevenness. So growth is tested with them and without.
 _CHOICES = np.array([[1, 1, 1, 1], [0, 0, 1, 1]])
 _CLEAREST = np.array([[0, 0, 1, 0]])
-# With enough places that luck cannot decide, it is also tested on the half with the least slope, and on the
-# clearest band. The two slopes are weighed as on an upside-down slide, so the choice does not flatter one.
+# On a film so small that its edges are everywhere, it is also tested on the half of the places with the
+# least slope, and on the clearest band. The two slopes are weighed as on an upside-down slide.
 PLACES_TO_CHOOSE_FROM = 32
 FAR_FILM_GROWS_BY = 1.8
 LEAST_SCATTER = 1.5  # times the root of 1 / freedom: a few places may agree by luck
@@ -108,15 +108,17 @@ def growth_bounds(
     near: Sequence[np.ndarray],
     noises: tuple[np.ndarray, np.ndarray],
     sigmas: float,
+    near_edges: bool,
 ) -> tuple[float, float]:
     """The least and the most by which the logarithm of unevenness has grown, between the same places.
 
-    `noises` are those of the far frames and of the near ones, which must be no less.
+    `noises` are those of the far frames and of the near ones, which must be no less. `near_edges` lets the
+    calmest places decide. That errs more often, so the caller must allow for it.
     """
     far_noise, noise = noises
     far_energy, near_energy = unevenness(far) + (noise - far_noise), unevenness(near)
     frames = min(float(np.mean([len(patterns) for patterns in (*far, *near)])), MOST_FRAMES_TRUSTED)
-    if len(far) < PLACES_TO_CHOOSE_FROM:
+    if len(far) < PLACES_TO_CHOOSE_FROM or not near_edges:
         return _bounds(far_energy, near_energy, _CHOICES, noise, frames, sigmas)
     slopes = np.maximum(far_energy[:, 0], near_energy[:, 0] / FAR_FILM_GROWS_BY)
     choices = np.vstack([_CHOICES, _CLEAREST])

@@ -37,10 +37,13 @@ class Approach:
         # Even the blind stretch is watched: a thick slide's film lies in it, as may any after a knob turn.
         z_um = rig.envelope.far_um + self._step_um
         while shot := self._look_for_film(z_um):
+            if (passed := self._just_passed()) and self._is_film(found := self._climb_again(passed)):
+                return found
+            if passed:
+                self._allow(z_um)
+                rig.motion.move(shot.x_um, shot.y_um, z_um)
             if shot.quality.contrast > rig.profile.thresholds.film_in_sight_contrast:
-                found = self._climb(shot)
-                # Under a narrow condenser, a false peak far short of focus can seem to show a few cells.
-                if found and (rig.surveying or len(found.film.red_cells) >= LEAST_RED_CELLS):
+                if self._is_film(found := self._climb(shot)):
                     return found
                 if not found and shot.quality.contrast > STARK_CONTRAST:
                     # Only a film at focus or a bubble looks so. A bubble would hide the film as we passed it.
@@ -59,6 +62,17 @@ class Approach:
         _, best = max(self._sights, key=lambda sight: sight[0], default=(0, None))
         return best and (self._climb_again(best) or self._climb_again(best))
 
+    def _just_passed(self) -> Shot | None:
+        """The last sight but one, if it stands out. A faint film can be passed without coming into sight."""
+        *earlier, before, last = [0.0, 0.0, *(seen for seen, _ in self._sights)]
+        stands_out = before > max(*earlier, PLAIN_FALL_OVER_NOISE, last / FALLEN)
+        is_blind = self.highest_um <= self._rig.envelope.blind_limit_um
+        return self._sights[-2][1] if stands_out and not is_blind else None
+
+    def _is_film(self, shot: Shot | None) -> bool:
+        """Under a narrow condenser, a false peak far short of focus can seem to show a few cells."""
+        return shot is not None and (self._rig.surveying or len(shot.film.red_cells) >= LEAST_RED_CELLS)
+
     def _look_for_film(self, z_um: float) -> Shot | None:
         """Each step is at another place, so that no hole can hide the film. None once it is fading."""
         self._allow(z_um)
@@ -72,10 +86,10 @@ class Approach:
         places_um = self.evidence.film_places_um
         for _ in set(places_um):
             places_um.append(places_um.pop(0))
-            shot, seen, of_cells = self.evidence.look(places_um[0], z_um)
+            shot, seen = self.evidence.look(places_um[0], z_um)
             self._rig.diary.note("approach", z_um=z_um, over_noise=seen, contrast=shot.quality.contrast)
             if seen >= least:
-                self._sights.append((of_cells, shot))
+                self._sights.append((seen, shot))
                 return shot
         return None
 

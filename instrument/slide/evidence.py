@@ -27,14 +27,12 @@ NOISE_REPEATS = 4
 DIMMING = 0.011  # a few grey levels
 VISIBLE_OVER_NOISE = 3.0  # in energy; JPEG alone can double it
 PLAIN_OVER_NOISE = 8  # a fainter film is worth more places only with several frames at each
-MOST_OVER_FINEST = 5  # cells have up to this much more unevenness in any band than in the finest
 FILM_PLACES, FILM_PERCENTILE = 6, 60
 # Unevenness grows as the cube of nearness by theory. Beside an edge, or near focus, it grows more slowly.
 SLOWEST_POWER = 1.5
 NEAREST_TO_EXPECT_UM = 60
-# Growth beyond an upside-down slide's. From the blind limit, it shows a film within 850 µm, and no slide is
-# thin enough for that to be its far side.
-PLAINLY_NEARER = 0.22
+FACES_US_UM = 850  # past the blind limit. Nearer than this, no slide is thin enough to be upside down
+SECOND_TEST_UM = 150
 # Close places share one blur, so they can agree by luck. On simulated upside-down slides with holes, their
 # least growth was up to 0.3 over the truth, of which the glass leaves room for 0.13.
 CLOSE_ROWS_DOUBT = 0.22
@@ -70,7 +68,7 @@ class Evidence:
         self._noise = self._far_noise = self._measure_noise()
         slope = np.polyfit([x_um for x_um, _ in first], [_stain(frame) for frame in frames], 1)[0]
         self.thinner_toward = -1 if slope > 0 else 1
-        self.far_level = self._of_cells(far_texture.unevenness(self._far))
+        self.far_level = float(np.median(self._over_noise(far_texture.unevenness(self._far))))
         self.earned_um = rig.envelope.blind_limit_um
         self.has_seen_film = False
         self.film_fills_rows = False  # it showed at most places of the last test
@@ -80,14 +78,15 @@ class Evidence:
 
     @property
     def film_faces_us(self) -> bool:
-        return self.earned_um == math.inf
+        rise_um = self.earned_um - self._rig.envelope.blind_limit_um
+        return rise_um > self._rig.profile.thresholds.upside_down_um - FACES_US_UM
 
-    def look(self, place_um: Place, z_um: float) -> tuple[Shot, float, float]:
-        """A frame, its unevenness over the noise, and how much of that can be the cells' own."""
+    def look(self, place_um: Place, z_um: float) -> tuple[Shot, float]:
+        """A frame, and its unevenness over the noise."""
         shot = self._rig.look(*place_um, z_um, settled=False)
         patterns = self._patterns([shot.image, *self._dimmer_frames(self._frames_a_place - 1)])
         energies = far_texture.band_energies(patterns - far_texture.shared_pattern(self._far))
-        return shot, float(self._over_noise(energies)[0]), self._of_cells(energies)
+        return shot, float(self._over_noise(energies)[0])
 
     def least_at(self, z_um: float) -> float:
         """The unevenness that a film no further off than the last test allowed must have reached there."""
@@ -108,11 +107,14 @@ class Evidence:
                 return self.earn_rise(from_um, wanted_um)
             if rows == 1:  # the light may have changed, as where oil came or went, and the noise with it
                 self._noise = np.maximum(self._far_noise, self._measure_noise())
-            energies = far_texture.unevenness(near)
-            levels = self._over_noise(energies)
+            levels = self._over_noise(far_texture.unevenness(near))
             level = float(np.median(levels))
             least, most = far_texture.growth_bounds(
-                self._far[:count], near, (self._far_noise, self._noise), limits.evidence_sigmas
+                self._far[:count],
+                near,
+                (self._far_noise, self._noise),
+                limits.evidence_sigmas,
+                self._doubt > 0,
             )
             rig.diary.note(
                 "unevenness",
@@ -131,7 +133,7 @@ class Evidence:
             self._choose_film_places(levels)
             self._last_test = (
                 from_um,
-                self._of_cells(energies),
+                level,
                 rig.envelope.blind_limit_um + self._distance_um(from_um, least),
             )
             too_faint = self._frames_a_place == 1 and rows > 1 and level < PLAIN_OVER_NOISE
@@ -141,11 +143,6 @@ class Evidence:
     def _over_noise(self, energies: np.ndarray) -> np.ndarray:
         """Leaves out the slope, which a hole's rim keeps up when all else is gone."""
         return (energies / self._noise)[:, 1:].max(axis=1)
-
-    def _of_cells(self, energies: np.ndarray) -> float:
-        """The median. A hole's rim is far smoother than cells are, and says nothing of nearness."""
-        finest = energies[:, -1] / self._noise[-1]
-        return float(np.median(np.minimum(self._over_noise(energies), MOST_OVER_FINEST * finest)))
 
     def _choose_film_places(self, levels: np.ndarray) -> None:
         """The most usual places, as the highest are rims of holes. Back and out again, for short moves."""
@@ -190,15 +187,10 @@ class Evidence:
         nearing = math.expm1(max(growth, 1e-3) / self._rig.profile.thresholds.unevenness_power)
         return from_um + (from_um - self._far_um) / nearing - self._rig.envelope.blind_limit_um
 
-    def _growth(self, from_um: float, distance_um: float) -> float:
-        """That a film so far from the blind limit would show."""
-        film_um = self._rig.envelope.blind_limit_um + distance_um
-        nearing = (film_um - self._far_um) / max(film_um - from_um, 1)
-        return self._rig.profile.thresholds.unevenness_power * math.log(nearing)
-
     def _earned_by(self, from_um: float, growth: float) -> float:
         profile, distance_um = self._rig.profile, self._distance_um(from_um, growth - self._doubt)
-        if growth - self._doubt > self._growth(from_um, profile.thresholds.upside_down_um) + PLAINLY_NEARER:
+        # One lucky test must not lift the limit, so that takes another from well past the blind limit.
+        if distance_um < FACES_US_UM and from_um > self._rig.envelope.blind_limit_um + SECOND_TEST_UM:
             return math.inf
         first_step_um = FIRST_STEP_WORKING_DISTANCES * profile.focus.working_distance_um
         rise_um = max(

@@ -259,3 +259,16 @@ def test_the_rims_of_holes_do_not_end_the_approach(simulated_rig):
         "sim-bench", seed=2, tongue={"bare_share": 0.2}, start_mm=[30, 12], thicker_um=60
     )
     assert in_focus(world, approach(rig))
+
+
+def test_a_film_too_faint_to_be_in_sight_is_not_passed(simulated_rig, edited_profile):
+    webcam = {
+        "simulator.camera.gamma": 1.55,
+        "simulator.camera.jpeg_quality": 81,
+        "simulator.condenser_na": 0.96,
+    }
+    profile = edited_profile("sim-bench", webcam | {"thresholds": {"film_in_sight_contrast": 0.5}})
+    rig, world = simulated_rig(profile, seed=3)
+    shot = approach(rig)
+    assert in_focus(world, shot)
+    assert highest_um(world) < shot.z_um + 110
