@@ -37,9 +37,9 @@ class Approach:
         # Even the blind stretch is watched: a thick slide's film lies in it, as may any after a knob turn.
         z_um = rig.envelope.far_um + self._step_um
         while shot := self._look_for_film(z_um):
-            if (passed := self._just_passed()) and self._is_film(found := self._climb_again(passed)):
-                return found
-            if passed:
+            if passed := self._just_passed():
+                if self._is_film(found := self._climb_again(passed)):
+                    return found
                 self._allow(z_um)
                 rig.motion.move(shot.x_um, shot.y_um, z_um)
             if shot.quality.contrast > rig.profile.thresholds.film_in_sight_contrast:
