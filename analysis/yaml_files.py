@@ -114,7 +114,7 @@ def read_yaml(path: Path, keep_case_under: str = "") -> YamlFile:
     return YamlFile(path, content, lines)
 
 
-def load_yaml_model(path: Path, model: type[Model]) -> Model:
+def load_yaml_model[Model: BaseModel](path: Path, model: type[Model]) -> Model:
     return read_yaml(path).validate(model)
 
 

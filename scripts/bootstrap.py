@@ -1,4 +1,4 @@
-"""Sets the project up in .venv, then runs the demo or the tests. Needs only Python 3.11 or later.
+"""Sets the project up in .venv, then runs the demo or the tests. Needs only Python 3.14.
 
 python scripts/bootstrap.py demo [options of smearscan demo]
 python scripts/bootstrap.py test [options of pytest]
@@ -19,8 +19,8 @@ TASKS = {
 
 
 def main() -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("smearscan needs Python 3.11 or later.")
+    if sys.version_info < (3, 14):  # noqa: UP036
+        sys.exit("smearscan needs Python 3.14.")
     if len(sys.argv) < 2 or sys.argv[1] not in TASKS:
         sys.exit(__doc__)
     requirement, command = TASKS[sys.argv[1]]

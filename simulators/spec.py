@@ -201,7 +201,7 @@ class SlideSpec(Spec):
     faults: tuple[FaultSpec, ...] = ()
 
     @model_validator(mode="after")
-    def _is_one_slide(self) -> "SlideSpec":
+    def _is_one_slide(self) -> SlideSpec:
         if self.mix is not None and sum(self.mix.values()) <= 0:
             raise ValueError("mix needs at least one label with a share above 0")
         if self.mosaic is not None and (self.cells is not None or self.blank):

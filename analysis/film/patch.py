@@ -46,7 +46,7 @@ class Patch:
     px_per_image_px: np.ndarray  # along x and y
 
     @classmethod
-    def of(cls, image: Image, standard_um_per_px: float, red_cells_px: np.ndarray) -> "Patch":
+    def of(cls, image: Image, standard_um_per_px: float, red_cells_px: np.ndarray) -> Patch:
         """`red_cells_px` has rows of x, y and radius in the image."""
         reduced = reduce_image(image, standard_um_per_px, UM_PER_PX)
         density = optical_density(flatten(reduced, UM_PER_PX))

@@ -31,12 +31,12 @@ class Sightings:
     clumps: np.ndarray
     nucleated: np.ndarray
 
-    def moved(self, move: Callable[[np.ndarray], np.ndarray]) -> "Sightings":
+    def moved(self, move: Callable[[np.ndarray], np.ndarray]) -> Sightings:
         return Sightings(
             *(move(rows) for rows in (self.red_cells, self.platelets, self.clumps, self.nucleated))
         )
 
-    def within(self, low_px: np.ndarray, high_px: np.ndarray) -> "Sightings":
+    def within(self, low_px: np.ndarray, high_px: np.ndarray) -> Sightings:
         """Those in a piece of the image, measured from its corner."""
 
         def move(rows: np.ndarray) -> np.ndarray:
@@ -45,7 +45,7 @@ class Sightings:
 
         return self.moved(move)
 
-    def on(self, patch: Patch) -> "Sightings":
+    def on(self, patch: Patch) -> Sightings:
         scale = patch.px_per_image_px[0]
         return self.moved(lambda rows: np.c_[patch.from_image(rows[:, :2]), scale * rows[:, 2], rows[:, 3:]])
 

@@ -78,7 +78,7 @@ class FieldQuality:
         return 2 * self._fine_energy + self._coarse_energy + 2 * math.log(self.contrast + 1e-6)
 
     @property
-    def _noise(self) -> "FieldQuality":
+    def _noise(self) -> FieldQuality:
         return _quality_of_blank(self._shading, self._image_um_per_px)
 
     @cached_property

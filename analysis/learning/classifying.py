@@ -46,7 +46,7 @@ class Classified:
         )
 
 
-def for_each_cell(
+def for_each_cell[Value](
     work: Callable[[Path, Image, float], Value], pixel_sizes: Mapping[Path, float]
 ) -> tuple[dict[Path, Value], list[str]]:
     """Reads the files one at a time on every core. Returns the results, and why any file was skipped."""

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
@@ -16,7 +16,7 @@ Line = TypeVar("Line", bound=BaseModel)
 STORED = {"stored": True}
 
 
-class Journal(Generic[Line]):
+class Journal[Line: BaseModel]:
     """A line exists once its newline does. The first line holds `format_version`.
 
     Lines for which `is_synced` holds outlive a power cut, as do all before them. The rest outlive a kill.

@@ -69,5 +69,5 @@ def _stored_result(run: RunRecord) -> dict[str, Any]:
     try:
         stored = json.loads((run.folder / RESULT_FILE).read_bytes())
         return stored if stored["run_id"] == run.started.run_id else {}
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return {}

@@ -158,6 +158,12 @@ def _red_cells(
     rows = film.counted_red_cell_rows(monolayer_only=True)
     shapes = map(STORED_SHAPES.__getitem__, rows["shape"].tolist())
     cells = list(
-        map(_Measured, rows["diameter_um"].tolist(), shapes, (rows["pallor_percent"] / 100).tolist())
+        map(
+            _Measured,
+            rows["diameter_um"].tolist(),
+            shapes,
+            (rows["pallor_percent"] / 100).tolist(),
+            strict=False,
+        )
     )
     return summarise_red_cells(cells, dict(limits), size_known)

@@ -53,7 +53,7 @@ def list_pages(files: Iterable[Path]) -> tuple[list[Page], list[str]]:
     return pages, complaints
 
 
-def map_pages(work: Callable[[Page], Outcome], pages: Iterable[Page]) -> Generator[Outcome | str, None, None]:
+def map_pages[Outcome](work: Callable[[Page], Outcome], pages: Iterable[Page]) -> Generator[Outcome | str]:
     """Each page's outcome in order, or its InputError as text. Only a few are held at a time."""
 
     def attempt(page: Page) -> Outcome | str:

@@ -43,7 +43,7 @@ class Triangles:
 def _neighbours(places: np.ndarray) -> np.ndarray:
     try:
         return Delaunay(np.column_stack([places.real, places.imag])).simplices
-    except (QhullError, ValueError):  # fewer than three cells, or all in a line
+    except QhullError, ValueError:  # fewer than three cells, or all in a line
         return np.empty((0, 3), int)
 
 

@@ -70,7 +70,7 @@ def home(profile: ProfileName) -> None:
 
 
 @contextmanager
-def _at_the_terminal() -> Iterator["Dialogue"]:
+def _at_the_terminal() -> Iterator[Dialogue]:
     from smearscan.instrument.cli.terminal import TerminalDialogue
     from smearscan.instrument.errors import Stopped
 

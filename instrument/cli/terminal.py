@@ -40,7 +40,7 @@ class TerminalDialogue(Dialogue):
         self._asking = True
         try:
             return input()
-        except (EOFError, KeyboardInterrupt):
+        except EOFError, KeyboardInterrupt:
             raise Stopped from None
         finally:
             self._asking = False

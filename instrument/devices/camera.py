@@ -106,7 +106,7 @@ class Camera:
                 return self._checked(
                     Frame(self._as_rgb(raw), self._stamps.time_s(tags), *self._stamps.number(tags))
                 )
-            except (IndexError, BadFrame):  # an overflowing buffer empties itself
+            except IndexError, BadFrame:  # an overflowing buffer empties itself
                 continue
             except RuntimeError:  # the stream then falls silent, and a snap names the fault
                 break

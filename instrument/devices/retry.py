@@ -43,7 +43,7 @@ class Waiter:
                 if first_error:
                     before_retry()
                 result = action()
-            except (HardwareError, Stopped):
+            except HardwareError, Stopped:
                 raise
             except Exception as error:  # adapters and drivers raise all kinds
                 if first_error and self.clock.now_s() >= give_up_s:
@@ -56,7 +56,7 @@ class Waiter:
                 return result
 
 
-def unless_hung(device: str, action: Callable[[], T], limit_s: float) -> T:
+def unless_hung[T](device: str, action: Callable[[], T], limit_s: float) -> T:
     """The core's time-out does not cover a driver that blocks, and the run must still end safely."""
     future: Future[T] = Future()
 

@@ -21,7 +21,7 @@ def read_interval_s(rig: Rig) -> float:
 
 def stream_while_gliding(
     rig: Rig, set_off: Callable[[], None], first_reading_after_s: float = 0.0
-) -> Generator[Frame | Reading, None, None]:
+) -> Generator[Frame | Reading]:
     """Starts the camera and then the stage. Readings keep coming until it is closed, even with no frames."""
     rig.camera.start_stream()
     try:

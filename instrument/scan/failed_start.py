@@ -62,7 +62,7 @@ def read_failed_start(folder: Path) -> FailedStart | None:
         return None
     try:
         return FailedStart.model_validate_json(path.read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(f"{path}: damaged, so the failed start cannot be explained.") from None
 
 

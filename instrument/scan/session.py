@@ -142,7 +142,7 @@ def _scan_to_result(plan: ScanPlan, connection: Connection, sitting: Sitting, co
                 status, reason = "short", str(shortfall)
             if scan.finish_film():
                 rig.park()
-    except (Stopped, KeyboardInterrupt):
+    except Stopped, KeyboardInterrupt:
         status, reason = "stopped", "stopped by the operator"
     except HardwareError as fault:
         status, reason = "failed", str(fault)

@@ -19,7 +19,7 @@ class Rates:
     searches_per_s: float = math.inf  # that this computer keeps up with
     share_of_speed: float = 1.0  # under 1 where the fastest has gone wrong
 
-    def slowed(self, factor: float) -> "Rates":
+    def slowed(self, factor: float) -> Rates:
         return replace(self, share_of_speed=factor * self.share_of_speed)
 
 

@@ -39,7 +39,7 @@ class Stretch:
     skipped: str = ""  # why its cells are left out
 
 
-Seen = Generator[FrameSearched | Sighting | Stretch, None, None]
+Seen = Generator[FrameSearched | Sighting | Stretch]
 
 
 class Search(Protocol):
@@ -58,10 +58,10 @@ class Search(Protocol):
     def cover(self, lane: Lane, gap_um: Interval, wanted: int) -> Seen:
         """Searches from the gap's first end. It is asked again for whatever it leaves."""
 
-    def end(self, sighted_um: np.ndarray) -> "Search":
+    def end(self, sighted_um: np.ndarray) -> Search:
         """Leaves the oil objective ready to visit, and returns the search for later rounds."""
 
-    def more_careful(self) -> "Search | None":
+    def more_careful(self) -> Search | None:
         """A slower search that places its sightings more surely, if there is one."""
 
 

@@ -20,7 +20,7 @@ class Dialogue(Operator):
         self.stop = threading.Event()
         self.while_waiting: Callable[[], object] = lambda: None  # `ask` may call it, to keep the picture live
 
-    def show(self, image: "Image", hint: str) -> None:
+    def show(self, image: Image, hint: str) -> None:
         """The camera's picture, and which way focus lies."""
 
     def say(self, text: str) -> None:
@@ -37,7 +37,7 @@ class Dialogue(Operator):
             return False
         return True
 
-    def offer(self, jogs: Mapping[str, "Jog"], ends: Sequence[str]) -> None:
+    def offer(self, jogs: Mapping[str, Jog], ends: Sequence[str]) -> None:
         """What may be typed until one of `ends` is, for a dialogue that has buttons."""
 
     def choose(self, question: str, *answers: str) -> str:

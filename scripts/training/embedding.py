@@ -29,7 +29,7 @@ class Embedded:
     faults: np.ndarray
     plain: np.ndarray  # only turned and zoomed
 
-    def rows(self, chosen: np.ndarray) -> "Embedded":
+    def rows(self, chosen: np.ndarray) -> Embedded:
         return Embedded(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
 

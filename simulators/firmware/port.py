@@ -36,7 +36,7 @@ class Wire:
         firmware.transmit = self._carry_reply
         self._world.clock.on_tick(firmware.tick)
 
-    def open(self, timeout_s: float = 0.02) -> "EmulatedPort":
+    def open(self, timeout_s: float = 0.02) -> EmulatedPort:
         if self._world.faults.active("cable_unplugged"):
             raise OSError(errno.ENOENT, "No such device")
         self._coming.clear()

@@ -32,7 +32,7 @@ class Strangeness:
     arrays: Mapping[str, np.ndarray]
 
     @classmethod
-    def fit(cls, table: Table) -> "Strangeness":
+    def fit(cls, table: Table) -> Strangeness:
         known = table.five_types()
         types, index = np.unique(known.labels, return_inverse=True)
         centres = np.array([known.values[index == number].mean(axis=0) for number in range(len(types))])

@@ -28,7 +28,7 @@ class Table:
     labels: np.ndarray
 
     @classmethod
-    def of(cls, described: Sequence[Features | None], labels: Sequence[str]) -> "Table":
+    def of(cls, described: Sequence[Features | None], labels: Sequence[str]) -> Table:
         """The training cells in which a nucleus was found."""
         found = [(row, label) for row, label in zip(described, labels, strict=True) if row is not None]
         counts = {kind: sum(label == kind for _, label in found) for kind in FIVE_TYPES if kind in labels}
@@ -43,16 +43,16 @@ class Table:
             names, matrix_of([row for row, _ in found], names), np.array([label for _, label in found])
         )
 
-    def rows(self, kept: np.ndarray) -> "Table":
+    def rows(self, kept: np.ndarray) -> Table:
         return Table(self.names, self.values[kept], self.labels[kept])
 
-    def columns(self, names: Sequence[str]) -> "Table":
+    def columns(self, names: Sequence[str]) -> Table:
         return Table(tuple(names), self.values[:, [self.names.index(name) for name in names]], self.labels)
 
-    def relabelled(self, labels: Sequence[str] | np.ndarray) -> "Table":
+    def relabelled(self, labels: Sequence[str] | np.ndarray) -> Table:
         return Table(self.names, self.values, np.array(labels))
 
-    def five_types(self) -> "Table":
+    def five_types(self) -> Table:
         return self.rows(np.isin(self.labels, FIVE_TYPES))
 
 

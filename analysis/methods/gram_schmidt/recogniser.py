@@ -20,7 +20,7 @@ from smearscan.analysis.methods.model_folder import Model, read_model
 SHIPPED = Path(__file__).parent / "default"
 
 
-def load(folder: Path | None) -> "GramSchmidt":
+def load(folder: Path | None) -> GramSchmidt:
     return GramSchmidt(read_model(folder or SHIPPED))
 
 

@@ -66,7 +66,9 @@ def find_colours(patches: Sequence[Patch], paper: bool) -> np.ndarray:
     ]
 
     def agreement(trio: Sequence[int]) -> float:
-        return sum(map(overlap, map(majority, *(found[index] for index in trio)), wanted))
+        return sum(
+            map(overlap, map(majority, *(found[index] for index in trio), strict=False), wanted, strict=False)
+        )
 
     shortlist = sorted(range(len(sets)), key=lambda index: -agreement([index] * 3))[:SHORTLIST]
     return sets[list(max(combinations(shortlist, 3), key=agreement))]

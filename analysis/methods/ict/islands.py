@@ -26,7 +26,7 @@ class Islands:
     areas_um2: np.ndarray
     land: np.ndarray
 
-    def within(self, region: np.ndarray) -> "Islands":
+    def within(self, region: np.ndarray) -> Islands:
         columns, rows = np.rint(self.centres_px).astype(int).clip(0, np.array(region.shape[::-1]) - 1).T
         kept = region[rows, columns]
         return Islands(

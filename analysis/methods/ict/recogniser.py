@@ -21,7 +21,7 @@ from smearscan.analysis.methods.model_folder import Model, read_model
 SHIPPED = Path(__file__).parent / "default"
 
 
-def load(folder: Path | None) -> "IslandClustering":
+def load(folder: Path | None) -> IslandClustering:
     return IslandClustering(read_model(folder or SHIPPED))
 
 

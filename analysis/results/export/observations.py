@@ -41,7 +41,7 @@ class Observation:
     def note(self) -> str:
         return f"95% limits {self.ci95[0]:.1f} to {self.ci95[1]:.1f}%" if self.ci95 else self.remark
 
-    def giving(self, figure: Figure | None) -> "Observation":
+    def giving(self, figure: Figure | None) -> Observation:
         if figure is None:
             return replace(self, count=None, ci95=None)
         return replace(self, value=figure.value, limits=figure.limits, mark=figure.mark)

@@ -19,7 +19,7 @@ class Axis:
     page: tuple[float, float]
 
     @classmethod
-    def around(cls, positions_um: list[float], page: tuple[float, float]) -> "Axis":
+    def around(cls, positions_um: list[float], page: tuple[float, float]) -> Axis:
         low_um, high_um = min(positions_um), max(positions_um)
         margin_um = max(0.04 * (high_um - low_um), 50)
         return cls(low_um - margin_um, high_um + margin_um, page)

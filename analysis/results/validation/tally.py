@@ -23,7 +23,7 @@ class Tally:
         low, high = exact_interval(self.cells, self.cells + self.counted)
         return 100 * low / (100 - low), 100 * high / (100 - high)
 
-    def agrees_with(self, other: "Tally") -> bool:
+    def agrees_with(self, other: Tally) -> bool:
         """Whether some percentage lies inside the limits of both."""
         (low, high), (other_low, other_high) = self.limits(), other.limits()
         return low <= other_high and other_low <= high

@@ -37,7 +37,7 @@ def save_lab(runs: Path, settings: LabSettings, version: str) -> None:
         try:
             edited = _edited(typed, _plain(before), _plain(settings))
             faithful = _read_back(edited) == settings
-        except (YAMLError, InputError, ValueError):
+        except YAMLError, InputError, ValueError:
             faithful = False
         if not faithful:
             raise InputError(

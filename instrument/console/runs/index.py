@@ -95,7 +95,7 @@ class RunIndex:
             row = _StoredRow.model_validate_json(Path(path).read_bytes())
             row.folder = entry.name
             return stamp, row
-        except (OSError, ValidationError):  # being scanned, killed, damaged, or no run at all
+        except OSError, ValidationError:  # being scanned, killed, damaged, or no run at all
             return self._read_logs(entry)
 
     def _read_logs(self, entry: os.DirEntry[str]) -> tuple[None, RunRow] | None:

@@ -72,7 +72,7 @@ class Origin:
                 for axis, um in reading_um.items()
                 if not spans_um[axis][0] - slack_um[axis] <= um <= spans_um[axis][1] + slack_um[axis]
             )
-        except (ValueError, LookupError, TypeError):  # cut short by a power cut, or of other axes
+        except ValueError, LookupError, TypeError:  # cut short by a power cut, or of other axes
             return self._axes
 
     def _moved_by_joystick(self, changed: str, reading_um: Place) -> bool:

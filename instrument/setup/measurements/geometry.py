@@ -116,7 +116,7 @@ def decompose(px_per_um: np.ndarray) -> tuple[float, float, bool]:
     return float(2 / (x_scale + y_scale)), rotation_deg, mirrored
 
 
-def _follow(rig: RawRig, autofocus: Autofocus, axis: int, trip: Callable[[_Chain], T]) -> T:
+def _follow[T](rig: RawRig, autofocus: Autofocus, axis: int, trip: Callable[[_Chain], T]) -> T:
     here_um = np.array(rig.motion.position_um[:2])
     for behind_um, share in ATTEMPTS:
         with suppress(_Lost):

@@ -19,7 +19,7 @@ class Pattern:
         self._detail = band_pass(shading.green_density(reduced), 1, 8)
         self._shrink = np.divide(image.shape[1::-1], reduced.shape[1::-1])
 
-    def shift_px(self, later: "Pattern") -> np.ndarray | None:
+    def shift_px(self, later: Pattern) -> np.ndarray | None:
         """In the camera's pixels. None if the two do not show the same film."""
         height, width = self._detail.shape
         rows, columns = round(MOST_SHIFT * height), round(MOST_SHIFT * width)

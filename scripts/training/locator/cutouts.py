@@ -34,7 +34,7 @@ class Cutout:
         darkness = self.nucleus_density[1] / self.red_cell_density[1]
         return darkness > 2.3 or hues_apart_deg(self.nucleus_density, self.red_cell_density) > 8
 
-    def squeezed(self, rng: np.random.Generator) -> "Cutout":
+    def squeezed(self, rng: np.random.Generator) -> Cutout:
         """Bent out of round, as by its neighbours."""
         shift = cv2.resize(rng.normal(0, 2.3, (6, 6, 2)), (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_CUBIC)
         source = (np.dstack([_X, _Y]) + (SIDE_PX - 1) / 2 + shift).astype(np.float32)
