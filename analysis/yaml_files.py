@@ -21,7 +21,6 @@ MAX_BYTES = 100_000
 MAX_DEPTH = 20
 MAX_VALUES = 20_000
 
-Model = TypeVar("Model", bound=BaseModel)
 Keys = tuple[str | int, ...]
 T = TypeVar("T")
 Word = Annotated[T, BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)]
@@ -58,7 +57,7 @@ class YamlFile:
     def error(self, keys: Keys, mend: str) -> InputError:
         return InputError(self._describe(keys, mend))
 
-    def validate(self, model: type[Model], section: str | None = None) -> Model:
+    def validate[Model: BaseModel](self, model: type[Model], section: str | None = None) -> Model:
         """The file, or one section, as a model. Validators find the file's folder in their context."""
         prefix = (section,) if section else ()
         content = self.content[section] if section else self.content

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -19,8 +19,6 @@ from smearscan.analysis.record.tables import csv_text
 
 WIDEST_CELL_IMAGE_UM = 80.0
 IMAGES_FOR_PIXEL_SIZE = 30
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,10 @@ import json
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from smearscan.analysis.errors import InputError
-
-Line = TypeVar("Line", bound=BaseModel)
 
 # Tells validators that a value is history: it was accepted when it was written, and stays as it is.
 STORED = {"stored": True}

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -28,8 +28,6 @@ from smearscan.analysis.record.lab import LabSettings, load_lab
 from smearscan.analysis.record.review_entries import REVIEW_FORMAT_VERSION, Entry, ReviewOpened
 from smearscan.analysis.record.review_spelling import respelt
 from smearscan.analysis.record.review_state import ReviewState
-
-Kind = TypeVar("Kind", bound=BaseEvent)
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 _ENTRY: TypeAdapter[Entry] = TypeAdapter(Entry)
@@ -62,7 +60,7 @@ class RunRecord:
         self.leukocyte_count = 0  # spares included, corrections applied
         self._by_kind: dict[type, list[Any]] = defaultdict(list)
 
-    def of(self, kind: type[Kind]) -> list[Kind]:
+    def of[Kind: BaseEvent](self, kind: type[Kind]) -> list[Kind]:
         """The events of one kind in order, as in `run.of(FocusMeasured)`."""
         return self._by_kind[kind]
 

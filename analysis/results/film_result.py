@@ -163,7 +163,7 @@ def _red_cells(
             rows["diameter_um"].tolist(),
             shapes,
             (rows["pallor_percent"] / 100).tolist(),
-            strict=False,
+            strict=True,
         )
     )
     return summarise_red_cells(cells, dict(limits), size_known)

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
 
 from joblib import cpu_count
 
@@ -22,8 +21,6 @@ MAKERS_SUFFIXES = frozenset(
 )
 MOST_WORKERS = 8
 READ_AHEAD_PIXELS = 60_000_000
-
-Outcome = TypeVar("Outcome")
 
 
 def find_fields(paths: Sequence[Path]) -> list[Path]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from unittest import mock
 
 _root_level = logging.getLogger().level
-# This variable is the only switch for the log file that pymmcore-plus 0.18 honours.
+# This variable is the only switch for the log file that pymmcore-plus 0.19 honours.
 with mock.patch.dict(os.environ, {} if "PYMM_LOG_FILE" in os.environ else {"PYTEST_RUNNING": "1"}):
     from pymmcore import CMMCore
     from pymmcore_plus import DeviceType

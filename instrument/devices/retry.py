@@ -3,12 +3,9 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
 
 from smearscan.instrument.clock import Clock
 from smearscan.instrument.errors import HardwareError, Stopped
-
-T = TypeVar("T")
 
 PATIENCE_S = 3.0
 PAUSE_S = 0.2
@@ -32,7 +29,7 @@ class Waiter:
             self.check_stop()
             self.clock.sleep(min(left_s, 0.1))
 
-    def retry(
+    def retry[T](
         self, device: str, action: Callable[[], T], before_retry: Callable[[], object] = lambda: None
     ) -> T:
         """The action's result. `HardwareError` passes straight through: it is never worth a second try."""

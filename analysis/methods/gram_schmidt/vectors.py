@@ -67,7 +67,7 @@ def find_colours(patches: Sequence[Patch], paper: bool) -> np.ndarray:
 
     def agreement(trio: Sequence[int]) -> float:
         return sum(
-            map(overlap, map(majority, *(found[index] for index in trio), strict=False), wanted, strict=False)
+            map(overlap, map(majority, *(found[index] for index in trio), strict=True), wanted, strict=True)
         )
 
     shortlist = sorted(range(len(sets)), key=lambda index: -agreement([index] * 3))[:SHORTLIST]

@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,8 +15,6 @@ from smearscan.instrument.errors import HardwareError
 from smearscan.instrument.focus.autofocus import Autofocus
 from smearscan.instrument.setup.measurements.shifts import Pattern
 from smearscan.instrument.setup.raw_rig import RawRig
-
-T = TypeVar("T")
 
 XY_RUN_UP_UM = 520  # more than the most backlash that a calibration can hold
 FIRST_STEP_PX = 60  # at the guessed scale, which may be out threefold
