@@ -12,7 +12,7 @@ from smearscan.analysis.images.page import Page
 from smearscan.analysis.learning.cell_files import check_pixel_size
 from smearscan.analysis.saved_fields.film_check import read_film
 from smearscan.analysis.saved_fields.pixel_sizes import PixelSizes, find_pixel_sizes
-from smearscan.analysis.saved_fields.reading import Outcome, find_fields, list_pages, map_pages
+from smearscan.analysis.saved_fields.reading import find_fields, list_pages, map_pages
 from smearscan.analysis.saved_fields.searching import Field, search_field
 
 
@@ -45,7 +45,7 @@ def open_job(
         yield Job(len(files), pages, sizes, unopened, chain(_until_usable(fields, unopened), fields))
 
 
-def _until_usable(outcomes: Iterator[Outcome | str], unopened: list[str]) -> Iterator[Outcome | str]:
+def _until_usable[Outcome](outcomes: Iterator[Outcome | str], unopened: list[str]) -> Iterator[Outcome | str]:
     """The first outcomes, up to one that is no complaint."""
     complaints: list[str] = []
     for outcome in outcomes:

@@ -124,8 +124,12 @@ def _likeliest(numbers: np.ndarray, new: np.ndarray, earlier: np.ndarray) -> Ite
         miss_um = np.abs(turns[own, None] * middles + shifts[own, None] - earlier[own].mean(axis=1))
         apart_um = np.abs(middles[:, None] - middles)
         # One triangle gives the turn to within a few degrees.
-        agree = (miss_um < SAME_CELL_UM + 0.05 * apart_um) & (np.abs(turns[own, None] - turns[own]) < 0.15)
-        support = (agree & (apart_um > 0) & (mirrored[own, None] == mirrored[own])).sum(axis=1)
+        turned: np.ndarray = np.abs(turns[own, None] - turns[own])
+        agree: np.ndarray = miss_um < SAME_CELL_UM + 0.05 * apart_um
+        agree &= turned < 0.15
+        agree &= apart_um > 0
+        agree &= mirrored[own, None] == mirrored[own]
+        support = agree.sum(axis=1)
         if support.max():
             yield int(support.max()), number, int(own[support.argmax()])
 

@@ -104,7 +104,7 @@ class FocusLessons:
         """Whether a frame at focus could be told from one that is just out of it."""
         if self._peaks is None:
             return False
-        return 2.5 * self._peaks.error < math.exp(self._steepness()[0]) * _fall(IN_FOCUS_UM)
+        return bool(2.5 * self._peaks.error < math.exp(self._steepness()[0]) * _fall(IN_FOCUS_UM))
 
     def believe(self, glances: list[Glance], film: FilmHeight) -> Belief:
         """`film` is the surface's prediction."""

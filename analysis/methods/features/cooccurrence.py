@@ -15,7 +15,7 @@ def cooccurrence_matrix(levels: np.ndarray, region: np.ndarray, count: int = LEV
     for down, right in OFFSETS:
         second = padded[rows + 1 + down, columns + 1 + right]
         pairs = np.bincount((first * count + second)[second >= 0], minlength=count**2).reshape(count, count)
-        matrix += (pairs + pairs.T) / max(1, pairs.sum())
+        matrix += (pairs + pairs.T) / max(1, int(pairs.sum()))
     return matrix / matrix.sum() if matrix.any() else matrix
 
 
