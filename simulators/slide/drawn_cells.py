@@ -43,7 +43,7 @@ def _neutrophil(brush: Brush, radius_um: float) -> None:
     if rng.random() < 0.12:
         nucleus = nuclei.band(brush, radius_um, rng.uniform(0.22, 0.27), rng.uniform(3.2, 4.5))
     else:
-        nucleus = nuclei.lobed(brush, radius_um, rng.choice([2, 3, 4, 5], p=[0.14, 0.48, 0.3, 0.08]))
+        nucleus = nuclei.lobed(brush, radius_um, int(rng.choice([2, 3, 4, 5], p=[0.14, 0.48, 0.3, 0.08])))
     nuclei.paint(brush, nucleus * inset(cell, 0.3), _DENSE_NUCLEUS, clumped=0.17, fine=0.05)
 
 
@@ -53,7 +53,7 @@ def _eosinophil(brush: Brush, radius_um: float) -> None:
     packed = np.clip(0.75 + 0.27 * brush.grain(0.2) + 0.1 * brush.grain(0.8), 0, 1.4)
     brush.tint(cell * packed, (0.88, 0.60, 0.61))
     brush.fade(0.7 * soften(brush.specks(int(rng.integers(0, 4)), radius_um * 0.85, (0.25, 0.5)), 0.1))
-    nucleus = nuclei.lobed(brush, radius_um, rng.choice([2, 3], p=[0.78, 0.22]))
+    nucleus = nuclei.lobed(brush, radius_um, int(rng.choice([2, 3], p=[0.78, 0.22])))
     nuclei.paint(brush, nucleus * inset(cell, 0.3), (0.33, 0.19, 0.56), clumped=0.16, fine=0.06)
 
 
@@ -84,7 +84,7 @@ def _monocyte(brush: Brush, radius_um: float) -> None:
     rng = brush.rng
     cell = _cytoplasm(brush, radius_um, (0.69, 0.66, 0.84), rng.uniform(0.015, 0.05), 0.35)
     brush.tint(_granules(brush, cell, 0.11, 0.5) * rng.uniform(0.1, 0.35), _AZURE_GRANULE)
-    vacuoles = brush.specks(rng.choice([0, 3, 8, 16]), radius_um * 0.88, (0.2, 0.6))
+    vacuoles = brush.specks(int(rng.choice([0, 3, 8, 16])), radius_um * 0.88, (0.2, 0.6))
     brush.fade(0.8 * soften(vacuoles, 0.1))
     if rng.random() < 0.35:
         nucleus = nuclei.band(brush, radius_um, rng.uniform(0.33, 0.4), rng.uniform(3.0, 4.2))
