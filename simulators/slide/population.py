@@ -1,11 +1,13 @@
 """Where the nucleated cells, stain deposits and platelet clumps lie."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import cKDTree
 
 from smearscan.simulators.seeds import stream
+from smearscan.simulators.slide.canvas import grown
 from smearscan.simulators.slide.drawn_cells import CLUMP_RADIUS_UM
 from smearscan.simulators.slide.film import Film
 from smearscan.simulators.slide.surface import FocusSurface
@@ -33,6 +35,7 @@ _TOUCHING = 0.03
 _CELL_TO_CELL_FOCUS_UM = 0.15
 _DENSEST = 3.0  # in monolayers: the thick head holds more cells, but no one can count them
 _GAP_UM = 1.5
+_NEIGHBOUR_UM = 22.0
 _CLUMPS_OFF_THE_TAIL = 0.01
 _CLUMP_ROOM_UM = 18.0
 
@@ -53,14 +56,23 @@ class Population:
         y_um = self.y_um[first:last]
         return first + np.flatnonzero((y_um >= top) & (y_um <= bottom))
 
+    def has_neighbour(self, index: int) -> bool:
+        """Whether a much larger cell in its place could lie on another."""
+        x_um, y_um = self.x_um[index], self.y_um[index]
+        near = self.within(*grown((x_um, y_um, x_um, y_um), _NEIGHBOUR_UM))
+        return int((np.hypot(self.x_um[near] - x_um, self.y_um[near] - y_um) < _NEIGHBOUR_UM).sum()) > 1
 
-def populate(spec: SlideSpec, film: Film, surface: FocusSurface) -> Population:
+
+def populate(
+    spec: SlideSpec, film: Film, surface: FocusSurface, photographed_um: Mapping[str, tuple[float, float]]
+) -> Population:
+    """`photographed_um` has the range of radius of each label that is not drawn."""
     rng = stream(spec.seed, "population")
     shares = _shares(spec)
     per_mm2 = 0.0 if spec.mosaic else spec.leukocytes_per_mm2 * shares.sum()
     points = _scatter(rng, film, per_mm2)
     label = _choose_labels(rng, shares, film.across(points[:, 1]))
-    low, high = np.array(list(RADIUS_UM.values()))[label].T
+    low, high = np.array([photographed_um.get(name, RADIUS_UM[name]) for name in LABELS])[label].T
     radius_um = low + (high - low) * rng.beta(1.6, 2.2, len(label))
     # In a thick film cells dry slowly and never spread.
     radius_um *= np.interp(film.thickness(*points.T), [0.3, 0.85, 1.15, 2.5], [1.1, 1, 1, 0.68])
@@ -118,7 +130,9 @@ def _choose_labels(rng: np.random.Generator, shares: np.ndarray, across: np.ndar
 def _separate(rng: np.random.Generator, points: np.ndarray, radius_um: np.ndarray) -> None:
     """Moves apart the cells that fell on each other."""
     for _ in range(2):
-        first, second = cKDTree(points, balanced_tree=False).query_pairs(22.0, output_type="ndarray").T
+        first, second = (
+            cKDTree(points, balanced_tree=False).query_pairs(_NEIGHBOUR_UM, output_type="ndarray").T
+        )
         distance_um = np.hypot(*(points[first] - points[second]).T)
         crowded = second[distance_um < radius_um[first] + radius_um[second] + _GAP_UM]
         points[crowded] += _headings(rng, len(crowded)) * rng.uniform(40, 80, (len(crowded), 1))

@@ -1,19 +1,85 @@
 """Photographs of real cells, cut out of their own film so that they can lie in ours."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from functools import cache
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from smearscan.simulators.slide.mosaic import IMAGE_SUFFIXES, glass_colour, read_rgb
+from smearscan.simulators.slide import cell_outline
+from smearscan.simulators.slide.mosaic import IMAGE_SUFFIXES, read_rgb
 
 _MOST_PER_LABEL = 300
 _SIZE_PX = 256
-_SHRINK = 2  # outlines are found at 0.2 µm/px
+_MEASURED_PER_LABEL = 5
+_TRIED_FOR_SIZE = 8
+_MOST_PASSED_OVER = 20
+_ALONG_THE_FRAME_UM = 9.0  # a cell that the frame cuts for longer than this is not whole
+_OFF_CENTRE_UM = 6.0
+_OTHER_NUCLEUS_UM = 2.5  # a nearer one may as well be a lobe of this cell
+_ONE_NUCLEUS = ("lymphocyte", "blast", "nrbc")
 
 
-def choose_images(folder: Path, needed: Collection[str], rng: np.random.Generator) -> dict[str, list[Path]]:
+class _Outline(NamedTuple):
+    mask: np.ndarray
+    centre_px: np.ndarray  # row and column
+    edge_um: np.ndarray  # X and Y from the centre
+    radius_um: float  # of a disc as large
+    lobes: int
+    distinct: bool  # from the frame and from other leukocytes
+
+    def whole_and_alone(self, label: str) -> bool:
+        return self.distinct and (self.lobes == 1 or label not in _ONE_NUCLEUS)
+
+
+class Placed(NamedTuple):
+    """A photographed cell as it lies on the slide."""
+
+    path: Path
+    quarter_turns: int
+    edge_um: np.ndarray  # X and Y from its centre, once turned
+
+
+class Photographs:
+    """Cells are outlined when first wanted: a scan meets few of them, and each takes milliseconds."""
+
+    def __init__(self, folder: Path, needed: Collection[str], rng: np.random.Generator) -> None:
+        self._paths = _choose_images(folder, needed, rng)
+        self._outline = cache(lambda path: _outline(_absorbance(path)))
+        self.radius_um: dict[str, tuple[float, float]] = {}  # each label's usual range
+        for label in self._paths:
+            sample = islice(self._usable(label, rng), _MEASURED_PER_LABEL)
+            radii_um = [self._outline(path).radius_um for path in sample]
+            self.radius_um[label] = (min(radii_um), max(radii_um))
+
+    def place(self, label: str, rng: np.random.Generator, room_um: float | None = None) -> Placed:
+        """One by chance; or, where a neighbour allows only that radius, the nearest to it of several."""
+        paths = self._usable(label, rng)
+        if room_um is None:
+            path = next(paths)
+        else:
+            tried = islice(paths, _TRIED_FOR_SIZE)
+            path = min(tried, key=lambda one: abs(self._outline(one).radius_um - room_um))
+        turns = int(rng.integers(4))
+        turn = np.linalg.matrix_power([[0, -1], [1, 0]], turns)
+        return Placed(path, turns, self._outline(path).edge_um @ turn)
+
+    def absorbance(self, cell: Placed) -> np.ndarray:
+        alone = _alone(_absorbance(cell.path), self._outline(cell.path))
+        return np.ascontiguousarray(np.rot90(alone, cell.quarter_turns))
+
+    def _usable(self, label: str, rng: np.random.Generator) -> Iterator[Path]:
+        """Endless. A folder that has no whole, lone cell gives what it has."""
+        paths = self._paths[label]
+        while True:
+            drawn = [paths[index] for index in rng.integers(len(paths), size=_MOST_PASSED_OVER)]
+            yield next((path for path in drawn if self._outline(path).whole_and_alone(label)), drawn[0])
+
+
+def _choose_images(folder: Path, needed: Collection[str], rng: np.random.Generator) -> dict[str, list[Path]]:
     """A sample of the readable images of each needed label, and of smudge cells if there are any."""
     if not folder.is_dir():
         raise ValueError(f"cells: {folder} is not a folder")
@@ -43,92 +109,55 @@ def choose_images(folder: Path, needed: Collection[str], rng: np.random.Generato
 
 def cut_out(path: Path) -> np.ndarray:
     """The RGB absorbance of the image's central cell alone, centred on a square of 0.1 µm pixels."""
+    absorbance = _absorbance(path)
+    return _alone(absorbance, _outline(absorbance))
+
+
+def _absorbance(path: Path) -> np.ndarray:
     image = read_rgb(path)
-    absorbance = np.log(glass_colour(image).astype(np.float32) / np.maximum(image, 1))
-    centre = ((image.shape[1] - 1) // 2 + 0.5, (image.shape[0] - 1) // 2 + 0.5)
-    absorbance = _square_about(absorbance, *centre)
-    small = cv2.resize(absorbance, None, fx=1 / _SHRINK, fy=1 / _SHRINK, interpolation=cv2.INTER_AREA)
-    outline = _outline(cv2.GaussianBlur(small, (0, 0), 0.8))
-    mask = cv2.resize(cv2.dilate(outline, np.ones((3, 3), np.uint8)).astype(np.float32), (_SIZE_PX, _SIZE_PX))
-    mask[:3] = mask[-3:] = mask[:, :3] = mask[:, -3:] = 0
-    mask = cv2.GaussianBlur(mask, (0, 0), 1.3)
-    rows, columns = np.nonzero(mask > 0.5) if mask.max() > 0.5 else np.indices(mask.shape)
-    return _square_about(absorbance * mask[..., None], int(columns.mean()) + 0.5, int(rows.mean()) + 0.5)
+    absorbance = np.log(_glass(image) / np.maximum(image, 1))
+    return _square_about(absorbance, (np.array(image.shape[:2]) - 1) / 2)
 
 
-def _square_about(image: np.ndarray, x: float, y: float) -> np.ndarray:
-    middle = (_SIZE_PX - 1) / 2
-    shift = np.array([[1, 0, middle - x], [0, 1, middle - y]], np.float32)
-    return cv2.warpAffine(image, shift, (_SIZE_PX, _SIZE_PX), flags=cv2.INTER_NEAREST)
+def _glass(image: np.ndarray) -> np.ndarray:
+    """A crowded close-up has little bare glass: a fixed share of its pixels would take in pale cytoplasm."""
+    pixels = cv2.blur(image, (5, 5))[::3, ::3].reshape(-1, 3)
+    bare = pixels[:, 1] >= 0.95 * np.percentile(pixels[:, 1], 98.5)
+    return np.maximum(np.median(pixels[bare], axis=0), 1).astype(np.float32)
 
 
-def _outline(absorbance: np.ndarray) -> np.ndarray:
-    """The cheapest closed path around the nucleus that leaves no cytoplasm out and takes no red cell in."""
-    green = absorbance[..., 1]
-    nucleus = _nucleus(green)
-    rows, columns = np.nonzero(nucleus)
-    centre = (float(columns.mean()), float(rows.mean()))
-    hull = cv2.fillConvexPoly(np.zeros_like(nucleus), cv2.convexHull(np.column_stack([columns, rows])), 1)
-
-    angles, radii = 72, 64
-    flags = cv2.INTER_LINEAR | cv2.WARP_FILL_OUTLIERS
-
-    def unrolled(image: np.ndarray) -> np.ndarray:
-        return cv2.warpPolar(image.astype(np.float32), (radii, angles), centre, radii, flags)
-
-    likeness = _cytoplasm_likeness(absorbance, hull)
-    gain = np.cumsum(unrolled(np.where(hull > 0, 3.0, likeness)), axis=1)
-    radius = _best_loop(gain)
-    angle = np.arange(angles) * 2 * np.pi / angles
-    points = np.column_stack([centre[0] + radius * np.cos(angle), centre[1] + radius * np.sin(angle)])
-    return cv2.fillPoly(hull, [np.rint(points * 16).astype(np.int32)], 1, cv2.LINE_8, 4)
-
-
-def _nucleus(green: np.ndarray) -> np.ndarray:
-    """The dark lobes nearest the middle."""
-    size = len(green)
-    distance = np.hypot(*(np.indices(green.shape) - size / 2))
-    dark = (green >= 0.68 * np.percentile(green[distance < size / 4], 97)).astype(np.uint8)
-    # Lobes of one nucleus lie within 1.6 µm of each other; a second cell's lie further off.
-    _, groups = cv2.connectedComponents(
-        cv2.dilate(dark, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9)))
+def _outline(absorbance: np.ndarray) -> _Outline:
+    size_px, px_um = cell_outline.SIZE_PX, cell_outline.UM_PER_PX
+    small = cv2.resize(absorbance, (size_px, size_px), interpolation=cv2.INTER_AREA)
+    mask, lobes, other_nucleus_um = cell_outline.find_cell(small)
+    centre_px = np.argwhere(mask).mean(axis=0)
+    edge_px = np.vstack(cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0])
+    along_the_frame_um = (mask.sum() - mask[1:-1, 1:-1].sum()) * px_um
+    # Far from the middle, it is another cell than the labelled one, or two cells that touch.
+    off_centre_um = np.hypot(*(centre_px - (size_px - 1) / 2)) * px_um
+    return _Outline(
+        mask,
+        (centre_px + 0.5) * _SIZE_PX / size_px - 0.5,
+        (edge_px[::4, 0] - centre_px[::-1]) * px_um,
+        float(np.sqrt(mask.sum() / np.pi) * px_um),
+        lobes,
+        bool(
+            along_the_frame_um < _ALONG_THE_FRAME_UM
+            and off_centre_um < _OFF_CENTRE_UM
+            and other_nucleus_um > _OTHER_NUCLEUS_UM
+        ),
     )
-    weights = np.bincount(groups.ravel(), (dark * np.exp(-((distance / (size / 5)) ** 2))).ravel())
-    return dark * (groups == weights.argmax())
 
 
-def _cytoplasm_likeness(absorbance: np.ndarray, hull: np.ndarray) -> np.ndarray:
-    """From 1 for what is stained and unlike this image's red cells, to below 0 for glass and red cells."""
-    green = absorbance[..., 1]
-    stained = green > 0.09
-    from_nucleus = cv2.distanceTransform(1 - hull, cv2.DIST_L2, 3)
-    far = (green > 0.17) & (from_nucleus > 24)
-    unlike = np.ones_like(green)
-    if far.sum() > 100:
-        # Red cells are smooth, and all of one hue.
-        hue = absorbance[far].sum(axis=0)
-        hue /= np.linalg.norm(hue)
-        off_hue = np.linalg.norm(absorbance - (absorbance @ hue)[..., None] * hue, axis=2)
-        off_hue = cv2.GaussianBlur(off_hue, (0, 0), 1.2)
-        unlike = np.clip(off_hue / (np.percentile(off_hue[far], 80) + 0.004) - 1.1, -0.35, 1)
-    # Close to the nucleus, anything stained has the benefit of the doubt.
-    unlike += 0.75 * np.clip(1 - from_nucleus / 20, 0, 1) - np.clip(from_nucleus / 30 - 1, 0, 1)
-    return np.where(stained, unlike, -2.0)
+def _alone(absorbance: np.ndarray, outline: _Outline) -> np.ndarray:
+    kept = cv2.GaussianBlur(cv2.resize(outline.mask.astype(np.float32), (_SIZE_PX, _SIZE_PX)), (0, 0), 1.3)
+    alone = _square_about(absorbance * kept[..., None], outline.centre_px)
+    alone[:2] = alone[-2:] = alone[:, :2] = alone[:, -2:] = 0
+    return alone
 
 
-def _best_loop(gain: np.ndarray) -> np.ndarray:
-    """The radius at each angle that gains most without sharp turns, by dynamic programming over two laps."""
-    angles, radii = gain.shape
-    steps = np.arange(radii)
-    turn_cost = 0.55 * (steps[:, None] - steps) ** 2
-    total, came_from = np.zeros(radii), []
-    for angle in range(2 * angles):
-        options = total - turn_cost
-        came_from.append(options.argmax(axis=1))
-        total = options.max(axis=1) + gain[angle % angles]
-    path = [int(total.argmax())]
-    for previous in came_from[:0:-1]:
-        path.append(int(previous[path[-1]]))
-    middle = np.array(path[::-1])[angles // 2 : angles // 2 + angles]
-    loop = np.roll(middle, angles // 2).astype(float)
-    return (np.roll(loop, 1) + loop + np.roll(loop, -1)) / 3
+def _square_about(image: np.ndarray, centre_px: np.ndarray) -> np.ndarray:
+    """Moved by whole pixels, which blurs nothing."""
+    down, across = np.rint((_SIZE_PX - 1) / 2 - centre_px)
+    shift = np.array([[1, 0, across], [0, 1, down]], np.float32)
+    return cv2.warpAffine(image, shift, (_SIZE_PX, _SIZE_PX), flags=cv2.INTER_NEAREST)

@@ -1,7 +1,7 @@
 """The carpet of red cells and platelets, drawn for any piece of the slide at any scale."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import cv2
@@ -13,15 +13,21 @@ from smearscan.simulators.slide.honeycomb import Honeycomb, Layer
 from smearscan.simulators.slide.patchwork import Patchwork
 from smearscan.simulators.slide.population import Population
 
-_ROOM_UM = 18.0  # how far from its middle a leukocyte moves red cells
+_ROOM_UM = 22.0  # how far from its middle the largest leukocyte moves any part of a red cell
 _SPRITE_UM = bank.SPRITE_PX * bank.FINEST_UM
 _MAP_PX_UM = 64 * bank.FINEST_UM
 _TILE_PX = 40
 
 
 class RedCells:
-    def __init__(self, layout: Honeycomb | Patchwork, population: Population) -> None:
-        self.layout, self._population = layout, population
+    def __init__(
+        self,
+        layout: Honeycomb | Patchwork,
+        population: Population,
+        edge_um: Callable[[int], np.ndarray | None],
+    ) -> None:
+        """`edge_um` gives a member's outline, as X and Y from its centre, or None if its radius says all."""
+        self.layout, self._population, self._edge_um = layout, population, edge_um
         self._tile = lru_cache(4096)(self._draw_tile)
         sprites = layout.pictures
         self._sprites = {1: list(sprites)}
@@ -79,10 +85,15 @@ class RedCells:
         site_x, site_y = x_um.copy(), y_um.copy()
         for index in obstacles:
             # Upper layers lap over a leukocyte's rim.
-            clear_um = others.radius_um[index] + (3.5 if layer == 0 else 2.5)
+            gap_um = 3.5 if layer == 0 else 2.5
+            edge_um = self._edge_um(int(index))
+            radius_um = others.radius_um[index] if edge_um is None else np.hypot(*edge_um.T).max()
+            clear_um = radius_um + gap_um
             near = np.flatnonzero(np.abs(site_x - others.x_um[index]) < clear_um)
             dx, dy = site_x[near] - others.x_um[index], site_y[near] - others.y_um[index]
             distance_um = np.maximum(np.hypot(dx, dy), 1e-3)
+            if edge_um is not None:
+                clear_um = (np.column_stack([dx, dy]) @ edge_um.T).max(axis=1) / distance_um + gap_um
             shown[near[distance_um < clear_um - 2.2]] = False
             push = np.clip(clear_um - distance_um, 0, 2.2) / distance_um
             x_um[near] += dx * push

@@ -1,18 +1,19 @@
 """Everything on one slide."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
 
 from smearscan.simulators.seeds import stream
-from smearscan.simulators.slide import drawn_cells, real_cells
+from smearscan.simulators.slide import drawn_cells
 from smearscan.simulators.slide.canvas import Box, Canvas, grown
 from smearscan.simulators.slide.film import Zone
 from smearscan.simulators.slide.honeycomb import Honeycomb
 from smearscan.simulators.slide.mosaic import Mosaic
 from smearscan.simulators.slide.patchwork import Patchwork
 from smearscan.simulators.slide.population import LABELS, NOT_NUCLEATED, populate
+from smearscan.simulators.slide.real_cells import Photographs, Placed
 from smearscan.simulators.slide.red_cells import RedCells
 from smearscan.simulators.slide.stain import Stain
 from smearscan.simulators.slide.surface import FocusSurface
@@ -29,17 +30,21 @@ class Scene:
         mix = spec.mix or DEFAULT_MIX
         needed = [label for label in mix if mix[label] > 0]
         rng = stream(spec.seed, "photographs")
-        self._photographs = real_cells.choose_images(spec.cells, needed, rng) if spec.cells else {}
+        self._photographs = Photographs(spec.cells, needed, rng) if spec.cells else None
+        self._placed = cache(self._place)
         self._mosaic = Mosaic(spec.mosaic) if spec.mosaic else None
         self._stain = Stain(spec)
         self.film = film_of(spec)
         self.surface = FocusSurface(spec)
-        self.population = populate(spec, self.film, self.surface)
+        self.population = populate(
+            spec, self.film, self.surface, self._photographs.radius_um if self._photographs else {}
+        )
         self.carpet = self._mosaic or RedCells(
             Patchwork(spec.fields, spec.seed, self.film)
             if spec.fields
             else Honeycomb(spec, self.film, self._stain),
             self.population,
+            self._edge_um,
         )
         # How much the red cells delay light, over how much green they absorb.
         self.phase = stream(spec.seed, "phase").uniform(1, 2)
@@ -77,17 +82,33 @@ class Scene:
     def _picture(self, index: int) -> np.ndarray:
         """One member of the population in focus: 8-bit transmittance at 0.1 µm/px, centred on a square."""
         cells = self.population
-        label, rng = LABELS[cells.label[index]], stream(self._seed, "cell", index)
-        thickness = float(cells.thickness[index])
-        if label not in self._photographs:
-            return self._stain.leukocyte(
-                drawn_cells.draw(label, float(cells.radius_um[index]), thickness, rng)
-            )
-        paths = self._photographs[label]
-        absorbance = np.rot90(real_cells.cut_out(paths[rng.integers(len(paths))]), int(rng.integers(4)))
-        picture = self._stain.leukocyte(np.ascontiguousarray(absorbance))
-        size = 16 * round(np.interp(thickness, [1.15, 2.5], [16, 11]))
+        placed = self._placed(index)
+        if not (self._photographs and placed):
+            label, rng = LABELS[cells.label[index]], stream(self._seed, "cell", index)
+            drawn = drawn_cells.draw(label, float(cells.radius_um[index]), float(cells.thickness[index]), rng)
+            return self._stain.leukocyte(drawn)
+        picture = self._stain.leukocyte(self._photographs.absorbance(placed))
+        size = round(len(picture) * self._shrinkage(index))
         return cv2.resize(picture, (size, size), interpolation=cv2.INTER_AREA)
+
+    def _place(self, index: int) -> Placed | None:
+        """None for a member that is drawn."""
+        cells = self.population
+        label = LABELS[cells.label[index]]
+        if not (self._photographs and label in self._photographs.radius_um):
+            return None
+        room_um = (
+            float(cells.radius_um[index]) / self._shrinkage(index) if cells.has_neighbour(index) else None
+        )
+        return self._photographs.place(label, stream(self._seed, "cell", index), room_um)
+
+    def _edge_um(self, index: int) -> np.ndarray | None:
+        placed = self._placed(index)
+        return placed.edge_um * self._shrinkage(index) if placed else None
+
+    def _shrinkage(self, index: int) -> float:
+        """Of a photographed cell in a thick film."""
+        return round(np.interp(self.population.thickness[index], [1.15, 2.5], [16, 11])) / 16
 
 
 def _holds(outer: Box, inner: Box) -> bool:
