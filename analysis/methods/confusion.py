@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -18,11 +19,11 @@ class Confusion:
     counts: Counter[tuple[str, str]]  # by true name and given name
 
     @classmethod
-    def of(cls, truth: Iterable[str], given: Iterable[str]) -> Confusion:
+    def of(cls, truth: Iterable[str], given: Iterable[str]) -> Self:
         return cls(Counter(zip(truth, given, strict=True)))
 
     @classmethod
-    def of_cells(cls, names: Iterable[str], cells: Iterable[Recognition]) -> Confusion:
+    def of_cells(cls, names: Iterable[str], cells: Iterable[Recognition]) -> Self:
         """Each of `names` is a cell's true label or sub-label."""
         counts: Counter[tuple[str, str]] = Counter()
         for name, cell in zip(names, cells, strict=True):

@@ -139,6 +139,40 @@ def test_an_eosinophil_that_may_be_a_pink_neutrophil_is_flagged(neutrophil_chanc
     assert ("possible neutrophil" in decide(cell, cell, 1.0, [], film(**counts)).review_reasons) == flagged
 
 
+def flagged_among(cells):
+    rows = np.array([list(cell.values()) for cell in cells])
+    slide = film_of(LABELS, rows, rows)
+    return np.array([decide(cell, cell, 1.0, [], slide).needs_review for cell in cells])
+
+
+def test_no_single_blast_tips_a_film_into_flagging_its_other_cells():
+    others = [chances(lymphocyte=1 - blast, blast=blast) for blast in np.geomspace(0.001, 0.06, 100)]
+    flagged = [flagged_among(others + [chances(blast=1)] * blasts)[:100].sum() for blasts in range(30)]
+    assert set(np.diff(flagged)) <= {0, 1, 2}
+    assert (flagged[0], flagged[-1]) == (3, sum(cell["blast"] >= 0.02 for cell in others))
+
+
+def test_doubtful_blasts_raise_less_suspicion_of_other_cells_than_plain_ones():
+    others = [chances(lymphocyte=1 - blast, blast=blast) for blast in np.geomspace(0.001, 0.06, 90)]
+    doubtful, plain = (
+        flagged_among(others + [chances(blast=share, basophil=1 - share)] * 15)[:90].sum()
+        for share in (0.55, 1)
+    )
+    assert doubtful < plain
+
+
+def test_more_eosinophils_are_doubted_as_they_outnumber_neutrophils_further():
+    eosinophils = [chances(eosinophil=1 - share, neutrophil=share) for share in np.linspace(0, 0.01, 30)]
+    flagged = {
+        neutrophils: flagged_among(
+            eosinophils + [chances(neutrophil=1)] * neutrophils + [chances(lymphocyte=1)] * 20
+        )
+        for neutrophils in (20, 19, 14, 10)
+    }
+    assert [each.sum() for each in flagged.values()] == [0, 2, 13, 30]
+    assert flagged[19][28:30].all()
+
+
 def test_a_cut_cell_is_a_blast_only_among_blasts():
     blast, cut = chances(blast=1), ["cut by the edge"]
     alone = decide(blast, blast, 1.0, cut)

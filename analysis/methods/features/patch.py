@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import cv2
 import numpy as np
@@ -31,7 +32,7 @@ class Patch:
     image: Image
 
     @classmethod
-    def of(cls, cell: Image, um_per_px: float) -> Patch:
+    def of(cls, cell: Image, um_per_px: float) -> Self:
         rows, columns = (_middle(side_px, round(WINDOW_UM / um_per_px)) for side_px in cell.shape[:2])
         middle = cell[rows, columns]
         size = [max(SMALLEST_SIDE_PX, round(side * um_per_px / UM_PER_PX)) for side in middle.shape[1::-1]]

@@ -20,10 +20,11 @@ WARNINGS = {
     "immature_granulocyte": ("possible immature granulocyte", 0.4),
     "nrbc": ("possible nucleated red cell", 0.7),
 }
-BLAST_WARNING_AMONG_BLASTS = 0.02
+# The level falls towards this as blasts go from a stray one or two to the 20% that define acute leukaemia.
+BLAST_WARNING_AMONG_BLASTS, BLAST_SHARES = 0.02, (0.02, 0.2)
 # Some stains make every lymphocyte a little like a blast. On a film without blasts the level then rises,
-# until only the most blast-like share of the cells lies above it. It may rise further for the chance from the
-# image alone, which makes no allowance for the stain.
+# until only the most blast-like share of the other cells lies above it. It may rise further for the chance
+# from the image alone, which makes no allowance for the stain.
 HIGHEST_BLAST_WARNINGS, MOST_BLAST_LIKE_SHARE = (0.15, 0.3), 0.03
 PROMYELOCYTE_WARNING = 0.05  # for a monocyte, which is what a leukaemic promyelocyte is taken for
 # For an eosinophil, beside the other cells and alone: rapid stains make neutrophils pink.
@@ -38,7 +39,8 @@ ALIEN_SIMILARITY = 0.3
 CELLS_TO_JUDGE_BY = 10
 MANY_BLASTS, MANY_BLASTS_SHARE = 3, 0.05
 LEUKAEMIC_SHARE = 0.15  # a little under the 20% of blasts that define acute leukaemia
-EOSINOPHILS_PER_NEUTROPHIL = 1.5
+# Between these, ever more of the eosinophils are doubted, starting with the most neutrophil-like.
+EOSINOPHILS_PER_NEUTROPHIL = (1.5, 3.0)
 FEWEST_LYMPHOCYTES_SHARE = 0.05  # With fewer, the cells were sorted by type and are no film.
 
 
@@ -47,9 +49,9 @@ class Film:
     """What a slide's cells, taken together, make likelier."""
 
     blast_warnings: tuple[float, ...] = (WARNINGS["blast"][1],) * 2  # beside the other cells, and alone
+    neutrophil_warnings: tuple[float, ...] = NEUTROPHIL_WARNINGS
     many_blasts: bool = False
     leukaemic: bool = False
-    too_many_eosinophils: bool = False
 
 
 def likeliest_labels(labels: Sequence[str], probabilities: np.ndarray) -> list[str]:
@@ -64,22 +66,38 @@ def likeliest_labels(labels: Sequence[str], probabilities: np.ndarray) -> list[s
 
 def film_of(labels: Sequence[str], probabilities: np.ndarray, evidence: np.ndarray) -> Film:
     """Each cell has a row of chances beside the other cells, and one from its image alone."""
-    counts = Counter(likeliest_labels(labels, probabilities))
+    given = np.array(likeliest_labels(labels, probabilities))
+    counts = Counter(given.tolist())
     cells = sum(counts[label] for label in COUNTED_LABELS)
+    blast_chances = np.stack([probabilities, evidence])[..., labels.index("blast")]
     is_film = cells >= CELLS_TO_JUDGE_BY and counts["lymphocyte"] >= FEWEST_LYMPHOCYTES_SHARE * cells
-    many_blasts = counts["blast"] >= max(MANY_BLASTS, MANY_BLASTS_SHARE * cells)
-    blast_warnings = [BLAST_WARNING_AMONG_BLASTS] * 2
-    if cells >= CELLS_TO_JUDGE_BY and not many_blasts:
-        blast_chances = np.stack([probabilities, evidence])[..., labels.index("blast")]
-        usual = np.quantile(blast_chances, 1 - MOST_BLAST_LIKE_SHARE, axis=1, method="higher")
-        blast_warnings = np.clip(usual, WARNINGS["blast"][1], HIGHEST_BLAST_WARNINGS).tolist()
+    neutrophil_chances = probabilities[given == "eosinophil", labels.index("neutrophil")]
     return Film(
-        blast_warnings=tuple(blast_warnings),
-        many_blasts=many_blasts,
+        blast_warnings=_blast_warnings(blast_chances, given == "blast", cells),
+        neutrophil_warnings=_neutrophil_warnings(neutrophil_chances, counts["neutrophil"])
+        if is_film
+        else NEUTROPHIL_WARNINGS,
+        many_blasts=counts["blast"] >= max(MANY_BLASTS, MANY_BLASTS_SHARE * cells),
         leukaemic=counts["blast"] >= max(MANY_BLASTS, LEUKAEMIC_SHARE * cells),
-        too_many_eosinophils=is_film
-        and counts["eosinophil"] > EOSINOPHILS_PER_NEUTROPHIL * counts["neutrophil"],
     )
+
+
+def _blast_warnings(chances: np.ndarray, is_blast: np.ndarray, cells: int) -> tuple[float, ...]:
+    """`chances` has two rows: beside the other cells, and alone."""
+    if cells < CELLS_TO_JUDGE_BY or is_blast.all():
+        return (BLAST_WARNING_AMONG_BLASTS,) * 2
+    usual = np.quantile(chances[:, ~is_blast], 1 - MOST_BLAST_LIKE_SHARE, axis=1, method="higher")
+    levels: np.ndarray = np.clip(usual, WARNINGS["blast"][1], HIGHEST_BLAST_WARNINGS)
+    # A blast counts for as much as its own image says, so that doubtful ones do not add up to a leukaemia.
+    among_blasts = np.interp(chances[1, is_blast].sum() / cells, BLAST_SHARES, (0, 1))
+    return tuple((levels * (BLAST_WARNING_AMONG_BLASTS / levels) ** among_blasts).tolist())
+
+
+def _neutrophil_warnings(chances: np.ndarray, neutrophils: int) -> tuple[float, ...]:
+    """`chances` has each eosinophil's chance of being a neutrophil, beside the other cells."""
+    doubted = float(np.interp(len(chances) / max(neutrophils, 1), EOSINOPHILS_PER_NEUTROPHIL, (0, 1)))
+    beside, alone = NEUTROPHIL_WARNINGS
+    return min(beside, float(np.quantile(chances, 1 - doubted))) if doubted else beside, alone
 
 
 def decide(
@@ -135,6 +153,6 @@ def _look_alikes(
     reasons = [WARNINGS[name][0] for name in levels if name == label or reaches(name, levels[name])]
     if label == "monocyte" and film.leukaemic and not reasons:
         reasons.append("monocyte among blasts")
-    if label == "eosinophil" and (film.too_many_eosinophils or reaches("neutrophil", NEUTROPHIL_WARNINGS)):
+    if label == "eosinophil" and reaches("neutrophil", film.neutrophil_warnings):
         reasons.append("possible neutrophil")
     return reasons
