@@ -1,9 +1,9 @@
 """What one field shows besides its nucleated cells."""
 
 from dataclasses import dataclass
+from typing import Literal, get_args
 
-SHAPES = (
-    "normal",
+AbnormalShape = Literal[
     "macrocyte",
     "microcyte",
     "hypochromic",
@@ -15,8 +15,8 @@ SHAPES = (
     "teardrop",
     "burr",
     "schistocyte",
-    "other",
-)
+]
+SHAPES: tuple[str, ...] = ("normal", *get_args(AbnormalShape), "other")
 SIZE_SHAPES = ("macrocyte", "microcyte")  # they mean nothing unless the pixel size is known
 CANDIDATE_CHANCE = 0.5
 LARGE_PLATELET_UM = 4.0  # usual platelets are 1.5 to 3 µm across

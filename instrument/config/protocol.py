@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, ValidationInfo, field_validator, model_validator
 
+from smearscan.analysis.film.findings import AbnormalShape
 from smearscan.analysis.methods.registry import METHOD_NAMES, built_in_name
 from smearscan.analysis.yaml_files import Strict, Word
 from smearscan.instrument.config.values import ExistingPath, Span, beside_file
@@ -21,19 +22,6 @@ PlaceMm = tuple[Annotated[float, Field(ge=0, le=75)], Annotated[float, Field(ge=
 SearchName = Word[Literal["auto", "tile", "sweep", "survey"]]
 MixLabel = Literal[
     "neutrophil", "lymphocyte", "monocyte", "eosinophil", "basophil", "immature_granulocyte", "blast", "nrbc"
-]
-RedCellShape = Literal[
-    "macrocyte",
-    "microcyte",
-    "hypochromic",
-    "spherocyte",
-    "target",
-    "stomatocyte",
-    "ovalocyte",
-    "elliptocyte",
-    "teardrop",
-    "burr",
-    "schistocyte",
 ]
 FaultKind = Literal[
     "camera_dead",
@@ -110,7 +98,7 @@ class Simulation(Strict):
     fields: Fields | None = None
     tongue: Tongue | None = None
     red_cells: Word[Literal["normal", "sparse", "pale", "dark_rings", "rouleaux"]] = "normal"
-    red_cell_shapes: dict[RedCellShape, NonNegativeFloat] | None = None  # in percent; the rest are normal
+    red_cell_shapes: dict[AbnormalShape, NonNegativeFloat] | None = None  # in percent; the rest are normal
     parasitised_percent: float = Field(0, ge=0, le=50)
     platelets_per_1000_red_cells: float | None = Field(None, ge=0, le=400)
     large_platelet_percent: float = Field(0, ge=0, le=100)
