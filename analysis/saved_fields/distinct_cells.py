@@ -27,7 +27,8 @@ class DistinctCells:
     def __init__(self) -> None:
         self._cells: list[DistinctCell] = []
         self._known = KnownCells()
-        self._waiting: OrderedDict[DistinctCell, None] = OrderedDict()  # in the order first seen
+        # In the order of their best pictures, so that ids do not depend on where a run was stopped.
+        self._waiting: OrderedDict[DistinctCell, None] = OrderedDict()
         self.blurred_planes: set[Page] = set()  # of fields that are sharp in another picture
         self.field_count = 0
 
@@ -50,6 +51,7 @@ class DistinctCells:
             cell.last_field = self.field_count
             if cell.id is None and sighting.merit > cell.best.merit:
                 cell.best = sighting
+                self._waiting.move_to_end(cell)
             if cell.best is sighting:
                 self._known.remember(number, surroundings)
             changed = cell.sightings if cell.best is sighting else [sighting]

@@ -1,6 +1,7 @@
 """The loop of a count from saved fields.
 
 Fields are searched first and cells recorded later, since a better picture of a cell may be still to come.
+A stop does not hurry that: a cell recorded from a worse picture would stay so when the run is resumed.
 """
 
 import math
@@ -26,7 +27,6 @@ from smearscan.analysis.saved_fields.watching import Progress, Watcher
 SPARE_SHARE = 0.05
 LEAST_SPARES = 3
 LOOK_AHEAD_FIELDS = 30  # a deep focus stack, or a row of a raster
-RECORDED_ON_STOP = 50  # about a second's work
 
 
 class FieldCount:
@@ -54,8 +54,6 @@ class FieldCount:
         self._watcher.on_start()
         self._remarks.on_start()
         finished = self._search() and self._record_the_rest()
-        if not finished and self._pages_read >= self._earlier.pages_to_read:
-            self._record(self._cells.first_waiting(min(self._lacking(), RECORDED_ON_STOP)), stoppable=False)
         self._remarks.on_end(self._cells)
         return finished
 
@@ -119,7 +117,7 @@ class FieldCount:
                 return False
         return True
 
-    def _record(self, cells: list[DistinctCell], stoppable: bool = True) -> bool:
+    def _record(self, cells: list[DistinctCell]) -> bool:
         """Picture by picture, so that each is decoded once. False if it was stopped."""
         cells_of: dict[Page, list[DistinctCell]] = defaultdict(list)
         for cell in cells:
@@ -135,7 +133,7 @@ class FieldCount:
                     )
                 self._at_hand = {page: image}
                 for cell in cells_of[page]:
-                    if stoppable and self._watcher.stop.is_set():
+                    if self._watcher.stop.is_set():
                         return False
                     self._cells.mark_recorded(cell, self._add_cell(cell, image))
                     self._show_progress()

@@ -125,13 +125,40 @@ def test_fields_with_no_leukocytes_end_short(fields, tmp_path):
     assert analyze(fields / "b.JPG", tmp_path / "run").status == "short"
 
 
+def stopping_when(holds):
+    watcher = Watcher(on_progress=lambda progress: holds(progress) and watcher.stop.set())
+    return watcher
+
+
 def test_ctrl_c_keeps_what_was_counted(fields, tmp_path):
-    watcher = Watcher(on_progress=lambda progress: watcher.stop.set())
+    watcher = stopping_when(lambda progress: progress.leukocytes_recorded == 2)
     analyze(fields, tmp_path / "run", watcher=watcher)
     result = json.loads((tmp_path / "run" / "result.json").read_text(encoding="utf-8"))
     assert (result["status"], result["counted"]) == ("stopped", 2)
     resumed = resume(tmp_path / "run")
     assert (resumed.status, resumed.counted) == ("complete", 3)
+
+
+@pytest.mark.parametrize(("step", "at"), [("fields_read", 1), ("leukocytes_recorded", 1)])
+def test_a_stop_changes_neither_the_cells_nor_their_order(film, tmp_path, step, at):
+    """One picture is blurred at its left and the other at its right; two cells lie in each half."""
+    drawn = film(200, 110).lymphocyte(30, 20).neutrophil(160, 45).neutrophil(45, 65).lymphocyte(170, 88)
+    sharp, blurred = drawn.photograph(), drawn.photograph(blur_um=0.5)
+    copies = {
+        "1.png": np.hstack([blurred[:, :500], sharp[:, 500:]]),
+        "2.png": np.hstack([sharp[:, :500], blurred[:, 500:]])[::-1],
+    }
+    folder = saved(tmp_path / "fields", copies)
+    analyze(folder, tmp_path / "whole")
+    watcher = stopping_when(lambda progress: getattr(progress, step) == at)
+    assert analyze(folder, tmp_path / "resumed", watcher=watcher).status == "stopped"
+    resume(tmp_path / "resumed")
+    whole, resumed = (
+        [(cell.source, cell.x_um, cell.y_um) for cell in read_run(tmp_path / name).cells]
+        for name in ("whole", "resumed")
+    )
+    assert sorted(sources(tmp_path / "whole")) == ["1.png", "1.png", "2.png", "2.png"]
+    assert resumed == whole
 
 
 def test_an_earlier_run_among_the_fields_is_not_counted_again(fields):
