@@ -18,6 +18,7 @@ _FROM_MIDDLE_UM = np.hypot(*(np.indices((SIZE_PX, SIZE_PX)) - (SIZE_PX - 1) / 2)
 _MIDDLE, _RIM = _FROM_MIDDLE_UM < 6.5, _FROM_MIDDLE_UM > 11.5
 _ANGLES, _RADII = 72, 72
 _ROUNDS = 3
+_SAMPLED_UM, _BLUR_UM = 3.0, 1.2  # the ring of cytoplasm, and the part that the nucleus darkens
 _BINS = 24
 _BARE = 0.05  # glass absorbs less green than this
 _EDGE_GAIN = 4.0
@@ -30,14 +31,17 @@ class FoundCell(NamedTuple):
     other_nucleus_um: float  # how far the nearest one lies outside the mask
 
 
-def find_cell(absorbance: np.ndarray) -> FoundCell:
+def find_cell(absorbance: np.ndarray, dark_to_its_edge: bool = False) -> FoundCell:
     """Takes RGB absorbance on a square of SIZE_PX."""
     smooth = cv2.GaussianBlur(absorbance, (0, 0), 0.8)
     colours, edges = _colour_bins(smooth), _edges(smooth)
     nucleus, other_nuclei = _nuclei(smooth, colours)
     core = _hull(nucleus)
     cell, from_core_um, from_others_um = core, _distance_um(core), _distance_um(other_nuclei)
-    inside, outside = from_core_um < 1.2, (from_core_um > 4) & _RIM
+    inside = (from_core_um < (_BLUR_UM if dark_to_its_edge else _SAMPLED_UM)) & _downhill_from(
+        core, smooth[..., 1]
+    )
+    outside = (from_core_um > 4) & _RIM
     for _ in range(_ROUNDS):
         evidence = _evidence(colours, inside & ~nucleus, outside)
         evidence[smooth[..., 1] < _BARE] = -1.5
@@ -55,6 +59,14 @@ def _distance_um(mask: np.ndarray) -> np.ndarray:
     return cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 5) * UM_PER_PX
 
 
+def _downhill_from(core: np.ndarray, green: np.ndarray) -> np.ndarray:
+    """What is reached from the nucleus past nothing paler, which leaves most red cells out."""
+    palest = green * core
+    for _ in range(round(_SAMPLED_UM / UM_PER_PX)):
+        palest = np.minimum(cv2.dilate(palest, np.ones((3, 3), np.uint8)), green)
+    return green - palest < _BARE
+
+
 def _with_blurred_edge(cell: np.ndarray, green: np.ndarray) -> np.ndarray:
     """An outline runs halfway down an edge. The rest is kept beside glass, and given up beside a red cell."""
     depth_um, away_um = _distance_um(~cell), _distance_um(cell)
@@ -64,7 +76,8 @@ def _with_blurred_edge(cell: np.ndarray, green: np.ndarray) -> np.ndarray:
         return cv2.GaussianBlur(green * weight, (0, 0), 2.5) / (cv2.GaussianBlur(weight, (0, 0), 2.5) + 1e-6)
 
     darker_beyond = mean_nearby(~cell & (away_um < 0.7)) > mean_nearby((depth_um > 0.5) & (depth_um < 1.3))
-    return np.where(darker_beyond, depth_um > 0.5, away_um < 0.25)
+    kept = np.where(darker_beyond, depth_um > 0.5, away_um < 0.25)
+    return cv2.medianBlur(kept.astype(np.uint8), 7) > 0
 
 
 def _hull(mask: np.ndarray) -> np.ndarray:

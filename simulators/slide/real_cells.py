@@ -48,7 +48,7 @@ class Photographs:
 
     def __init__(self, folder: Path, needed: Collection[str], rng: np.random.Generator) -> None:
         self._paths = _choose_images(folder, needed, rng)
-        self._outline = cache(lambda path: _outline(_absorbance(path)))
+        self._outline = cache(_outline)
         self.radius_um: dict[str, tuple[float, float]] = {}  # each label's usual range
         for label in self._paths:
             sample = islice(self._usable(label, rng), _MEASURED_PER_LABEL)
@@ -109,8 +109,7 @@ def _choose_images(folder: Path, needed: Collection[str], rng: np.random.Generat
 
 def cut_out(path: Path) -> np.ndarray:
     """The RGB absorbance of the image's central cell alone, centred on a square of 0.1 µm pixels."""
-    absorbance = _absorbance(path)
-    return _alone(absorbance, _outline(absorbance))
+    return _alone(_absorbance(path), _outline(path))
 
 
 def _absorbance(path: Path) -> np.ndarray:
@@ -126,10 +125,12 @@ def _glass(image: np.ndarray) -> np.ndarray:
     return np.maximum(np.median(pixels[bare], axis=0), 1).astype(np.float32)
 
 
-def _outline(absorbance: np.ndarray) -> _Outline:
+def _outline(path: Path) -> _Outline:
     size_px, px_um = cell_outline.SIZE_PX, cell_outline.UM_PER_PX
-    small = cv2.resize(absorbance, (size_px, size_px), interpolation=cv2.INTER_AREA)
-    mask, lobes, other_nucleus_um = cell_outline.find_cell(small)
+    small = cv2.resize(_absorbance(path), (size_px, size_px), interpolation=cv2.INTER_AREA)
+    mask, lobes, other_nucleus_um = cell_outline.find_cell(
+        small, dark_to_its_edge=path.parent.name.lower() == "basophil"
+    )
     centre_px = np.argwhere(mask).mean(axis=0)
     edge_px = np.vstack(cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0])
     along_the_frame_um = (mask.sum() - mask[1:-1, 1:-1].sum()) * px_um

@@ -32,6 +32,12 @@ def test_pale_cytoplasm_and_far_lobes_are_kept_and_touching_red_cells_are_not(tm
     assert green[110, 128] == pytest.approx(np.log(GLASS[1] / PALE[1]), abs=0.01)
 
 
+def test_cytoplasm_is_kept_where_it_reaches_the_photographs_rim(tmp_path):
+    cell = [(150, 128, 100, PALE), (120, 128, 45, NUCLEUS)]
+    green = cut_out(photograph(tmp_path / "a.png", *RED_CELLS_AROUND[2:6], *cell))[..., 1]
+    assert (green > 0.07).sum() == pytest.approx(np.pi * 100**2, rel=0.08)
+
+
 def test_a_second_leukocyte_is_left_behind(tmp_path):
     cells = [(128, 128, 55, PALE), (128, 128, 35, NUCLEUS), (235, 50, 55, PALE), (235, 50, 35, NUCLEUS)]
     green = cut_out(photograph(tmp_path / "a.png", *cells))[..., 1]
