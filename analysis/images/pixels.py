@@ -7,7 +7,7 @@ with (0, 0) at the centre of the top left pixel.
 import cv2
 import numpy as np
 
-Image = np.ndarray
+type Image = np.ndarray
 
 CELL_WINDOW_UM = 25.6
 

@@ -10,7 +10,7 @@ _RING_CYTOPLASM = np.array([0.62, 0.50, 0.10], np.float32)  # absorbance: blue
 _CHROMATIN = np.array([0.70, 1.55, 0.65], np.float32)  # purple red
 _AXIS_UM = (np.arange(SPRITE_PX, dtype=np.float32) - (SPRITE_PX - 1) / 2) * FINEST_UM
 
-Rng = np.random.Generator
+type Rng = np.random.Generator
 Plane = tuple[np.ndarray, np.ndarray]  # µm along and across a cell
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-Values = NDArray[np.float64]
+type Values = NDArray[np.float64]
 Limits = tuple[float, float]
 
 Z_95 = 1.959964
