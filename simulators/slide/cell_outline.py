@@ -121,9 +121,8 @@ def _evidence(colours: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> n
 
 def _edges(absorbance: np.ndarray) -> np.ndarray:
     """From 0 to 1, so that a faint edge against glass counts nearly as a nucleus's does."""
-    slope = np.sqrt(
-        sum(cv2.Sobel(absorbance, -1, *way, scale=1 / 8) ** 2 for way in ((1, 0), (0, 1))).sum(axis=2)
-    )
+    across, down = (cv2.Sobel(absorbance, -1, *way, scale=1 / 8) for way in ((1, 0), (0, 1)))
+    slope = np.sqrt((across**2 + down**2).sum(axis=2))
     return slope / (slope + 0.03)
 
 
