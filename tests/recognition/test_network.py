@@ -10,8 +10,10 @@ from smearscan.analysis.images.pixels import crop_cell
 from smearscan.analysis.labels import COUNTED_LABELS, FIVE_TYPES
 from smearscan.analysis.methods.network.context import probabilities_in_context, softmax
 from smearscan.analysis.methods.network.deciding import Film, decide, film_of
+from smearscan.analysis.methods.network.glimpses import Glimpse
+from smearscan.analysis.methods.network.slide import Slide
 from smearscan.analysis.methods.network.sub_labels import suggest_sub_labels
-from smearscan.analysis.methods.network.weights import read_weights
+from smearscan.analysis.methods.network.weights import apply_map, read_weights
 from smearscan.analysis.methods.registry import load_method
 
 LABELS = (*FIVE_TYPES, "immature_granulocyte", "blast", "nrbc", "smudge", "platelet", "artefact")
@@ -275,3 +277,26 @@ def test_real_infected_red_cells_stay_out_of_the_count(data):
     ]
     labels = [cell.label for cell in on_one_slide(cells, 0.115)[0]]
     assert labels.count("artefact") >= 0.9 * len(labels) > 10
+
+
+@pytest.mark.parametrize("normal_type", ["basophil", "lymphocyte"])
+def test_like_cells_that_are_torn_between_blast_and_a_normal_type_do_not_tip_each_other(normal_type):
+    weights = read_weights(None)[0]
+    examples = dict(zip(weights.labels, weights.examples.astype(np.float32), strict=True))
+    others = np.vstack([examples[label][:16] for label in FIVE_TYPES if label != normal_type])
+    pair = [weights.labels.index(label) for label in ("blast", normal_type)]
+    blast, normal = (examples[weights.labels[column]] for column in pair)
+    cells = 0.4 * normal[:20] + 0.6 * normal.mean(0)
+    torn = 0
+    for share in np.linspace(0.3, 0.7, 17):
+        moved = cells + share * (blast.mean(0) - normal.mean(0))
+        slide = Slide(weights)
+        glimpses = [Glimpse(row.tobytes(), row, weights.stains[0], np.nan) for row in (*moved, *others)]
+        for glimpse in glimpses:
+            slide.add(glimpse)
+        together = [slide.recognise(glimpse) for glimpse in glimpses[:20]]
+        if 0.35 < softmax(apply_map(weights.class_map, moved))[:, pair[0]].mean() < 0.65:
+            torn += 1
+            assert 0.1 < np.mean([cell.probabilities["blast"] for cell in together]) < 0.9
+            assert all(cell.needs_review for cell in together)
+    assert torn

@@ -38,23 +38,41 @@ def usual_prior(labels: Sequence[str]) -> np.ndarray:
     return np.array([RARE_PRIORS.get(label, 1.0) for label in labels])
 
 
+def most_say_of(chances_alone: np.ndarray) -> np.ndarray:
+    """The most that each cell may count towards each label when a slide's cells are compared.
+
+    A stain misleads the network in the same way on all like cells, so their doubts are not independent
+    evidence. If they vouched for each other, cells that are torn between blast and a normal type would all
+    tip one way, to make a leukaemia or to hide one. Among the normal types they may.
+    """
+    most_say = chances_alone.copy()
+    most_say[:, NORMAL] = chances_alone[:, NORMAL].sum(1, keepdims=True)
+    return most_say
+
+
 def probabilities_in_context(
-    labels: Sequence[str], logits: np.ndarray, directions: np.ndarray, totals: np.ndarray | float = 1
+    labels: Sequence[str],
+    logits: np.ndarray,
+    directions: np.ndarray,
+    totals: np.ndarray | float = 1,
+    most_say: np.ndarray | float = 1,
 ) -> np.ndarray:
     """A row for each cell, adding up to its row of `totals`. `directions` are unit feature vectors."""
-    probabilities = totals * softmax(logits + np.log(_slide_prior(labels, logits, totals)))
+    probabilities = totals * softmax(logits + np.log(_slide_prior(labels, logits, totals, most_say)))
     normal = probabilities[:, NORMAL].sum(1)
     shared = _shared_with_alike(logits[:, NORMAL], normal, directions)
     probabilities[:, NORMAL] = normal[:, None] * softmax(shared)
     return probabilities
 
 
-def _slide_prior(labels: Sequence[str], logits: np.ndarray, totals: np.ndarray | float) -> np.ndarray:
+def _slide_prior(
+    labels: Sequence[str], logits: np.ndarray, totals: np.ndarray | float, most_say: np.ndarray | float
+) -> np.ndarray:
     """Where blasts are many, a doubtful cell is likelier one. Estimated by expectation-maximisation."""
     prior = usual = usual_prior(labels)
     highest = [HIGHER_PRIORS.get(label, HIGHEST_PRIOR) for label in labels]
     for _ in range(2 * ROUNDS):
-        counts = (totals * softmax(logits + np.log(prior))).sum(0)
+        counts = np.minimum(totals * softmax(logits + np.log(prior)), most_say).sum(0)
         prior = np.minimum((counts + PRIOR_CELLS * usual) / (counts[NORMAL].mean() + PRIOR_CELLS), highest)
         prior[NORMAL] = 1
     return prior

@@ -88,8 +88,9 @@ def _blast_warnings(chances: np.ndarray, is_blast: np.ndarray, cells: int) -> tu
         return (BLAST_WARNING_AMONG_BLASTS,) * 2
     usual = np.quantile(chances[:, ~is_blast], 1 - MOST_BLAST_LIKE_SHARE, axis=1, method="higher")
     levels: np.ndarray = np.clip(usual, WARNINGS["blast"][1], HIGHEST_BLAST_WARNINGS)
-    # A blast counts for as much as its own image says, so that doubtful ones do not add up to a leukaemia.
-    among_blasts = np.interp(chances[1, is_blast].sum() / cells, BLAST_SHARES, (0, 1))
+    # A blast counts for as much as its own image says, even where the other cells have overturned that. So
+    # doubtful ones do not add up to a leukaemia, and plain ones cannot be explained away.
+    among_blasts = np.interp(chances[1, (chances > 0.5).any(0)].sum() / cells, BLAST_SHARES, (0, 1))
     return tuple((levels * (BLAST_WARNING_AMONG_BLASTS / levels) ** among_blasts).tolist())
 
 

@@ -23,10 +23,12 @@ def logits_in_lab(
     centres: np.ndarray,
     prior: np.ndarray,
     say: np.ndarray | float = 1,
+    most_say: np.ndarray | float = 1,
 ) -> np.ndarray:
     """A row for each cell, by expectation-maximisation. Like `logits`, they hold no prior.
 
-    `say` is a column from 0 to 1: how much each cell may move the centres.
+    `say` is a column from 0 to 1: how much each cell may move the centres. `most_say` bounds that for each
+    cell and label.
     """
     lengths = np.square(places).sum(1, keepdims=True)
 
@@ -38,7 +40,7 @@ def logits_in_lab(
     shifted, counts = scored(centres, 0), np.zeros(len(centres))
     for _ in range(ROUNDS):
         # Weighing by the counts keeps an absent label from drifting into a common one's cells.
-        shares = (say * softmax(shifted + np.log(counts + prior))).astype(places.dtype)
+        shares = np.minimum(say * softmax(shifted + np.log(counts + prior)), most_say).astype(places.dtype)
         counts = shares.sum(0) + 1e-6
         offsets = shares.T @ places / counts[:, None] - centres
         trust = counts / (counts + CELLS_TO_MOVE_HALFWAY)

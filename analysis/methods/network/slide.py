@@ -7,7 +7,12 @@ import numpy as np
 
 from smearscan.analysis.labels import COUNTED_LABELS, NOT_A_CELL
 from smearscan.analysis.methods.base import Recognition
-from smearscan.analysis.methods.network.context import probabilities_in_context, softmax, usual_prior
+from smearscan.analysis.methods.network.context import (
+    most_say_of,
+    probabilities_in_context,
+    softmax,
+    usual_prior,
+)
 from smearscan.analysis.methods.network.deciding import CUT, Film, decide, film_of, likeliest_labels
 from smearscan.analysis.methods.network.glimpses import Glimpse
 from smearscan.analysis.methods.network.lab_shift import logits_in_lab
@@ -118,10 +123,13 @@ class Slide:
         prior = usual_prior(labels)
         chances = softmax(logits + np.log(prior))
         has_nucleus = chances[:, nucleated].sum(1, keepdims=True)
-        moved = logits_in_lab(logits[:, nucleated], places, self._centres, prior[nucleated], has_nucleus)
+        most_say = most_say_of(softmax(logits)[:, nucleated])
+        moved = logits_in_lab(
+            logits[:, nucleated], places, self._centres, prior[nucleated], has_nucleus, most_say
+        )
         directions = np.stack([look.direction for look in looks])
         names = [label for label in labels if label not in NOT_A_CELL]
-        chances[:, nucleated] = probabilities_in_context(names, moved, directions, has_nucleus)
+        chances[:, nucleated] = probabilities_in_context(names, moved, directions, has_nucleus, most_say)
         areas_um2 = [np.nan if CUT in look.faults else look.glimpse.nucleus_um2 for look in looks]
         chances = weighed_by_size(chances, np.array(areas_um2))
         film = film_of(labels, chances, softmax(logits))
