@@ -86,6 +86,7 @@ class FocusMeasured(BaseEvent):
     error_um: float
     shift_um: float = 0  # by which the whole slide was seen to have moved in Z since the earlier points
     on_cell: bool = False  # else on a whole field
+    in_passing: bool = False  # from the frames of a glide
     lifted_um: float = 0  # how far Z had been driven toward the slide, in all
 
 

@@ -9,6 +9,7 @@ from smearscan.analysis.errors import InputError
 from smearscan.analysis.images.pixels import Image
 from smearscan.instrument.config.profile import CameraProfile
 from smearscan.instrument.devices.connection import Connection
+from smearscan.instrument.devices.core import SEQUENCE_BUFFER_MB
 from smearscan.instrument.devices.pixels import MONOCHROME, to_rgb
 from smearscan.instrument.devices.retry import Waiter, unless_hung
 from smearscan.instrument.devices.stream_stamps import StreamStamps
@@ -18,6 +19,7 @@ DARK_LEVEL = 20
 LAMP_SWITCH_S = 0.05
 NEW_FRAME_S = 0.3  # and the exposure: how long a camera that runs freely may take over its next frame
 REPEAT_POLL_S = 0.02
+USUAL_BACKLOG = 6  # streamed frames
 
 
 class BadFrame(Exception):
@@ -52,6 +54,7 @@ class Camera:
         self._last_sample = np.empty(0)
         self._last_snap_sample = np.empty(0)
         self._stamps = StreamStamps(waiter.clock)
+        self._backlog = 0  # the most frames that have waited in this stream
         self.stale_frames = profile.stale_frames  # snaps after a move that still show the old place
         self.locked_by_hand = profile.locked_by_hand
         self.repeats_frames = False  # a snap has given the last one's picture again
@@ -100,7 +103,8 @@ class Camera:
 
     def next_streamed(self) -> Frame | None:
         """The oldest waiting frame. A dark or repeated one is left out, so it shows as a dropped one."""
-        while self.frames_waiting:
+        while waiting := self.frames_waiting:
+            self._backlog = max(self._backlog, waiting)
             try:
                 raw, tags = self._core.popNextImageAndMD(fix=False)
                 return self._checked(
@@ -115,6 +119,10 @@ class Camera:
     def stop_stream(self) -> None:
         if self._core.isSequenceRunning():
             self._waiter.retry("Camera", self._core.stopSequenceAcquisition)
+        backlog, self._backlog = self._backlog, 0
+        # A Python camera's buffer takes memory only as frames pile up in it, and then keeps it.
+        if backlog > USUAL_BACKLOG and self._core.isPyDevice(self._label):
+            self._core.setCircularBufferMemoryFootprint(SEQUENCE_BUFFER_MB)
 
     def _snap_raw(self) -> np.ndarray:
         """Some adapters, such as AmScope's, hand over their old buffer until the next frame is in."""

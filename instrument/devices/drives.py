@@ -20,6 +20,8 @@ from smearscan.instrument.devices.retry import Waiter
 from smearscan.instrument.errors import HardwareError, Stopped
 
 POLL_S = 0.002
+ARRIVING_S = 0.0045  # before a move ends: time to read the position, with a micrometre or less to go
+ARRIVING_UM = 2.5
 PROGRESS_EVERY_S = 1.0
 HEARTBEAT_S = 2.0
 OVERDUE_S = 2.5
@@ -43,7 +45,7 @@ class Drives:
         self._asked_speed_mm_s: float | None = None
         self._speed_mm_s: float | None = None
         self._due_s: dict[str, float] = {}  # for each device under way
-        self._settled_s = 0.0
+        self._settled_s = self._z_settled_s = 0.0
         self._heard_from_xy_s = self._clock.now_s()
         self._shows_progress: set[str] = set()  # some controllers report no position until they arrive
         self.adopt_position()
@@ -107,6 +109,26 @@ class Drives:
     def wait_until_still(self, early_s: float) -> None:
         self.wait_for_travel()
         self._waiter.sleep_until(self._settled_s - early_s)
+
+    def wait_for_z(self) -> None:
+        """Until it has settled, whatever the stage does."""
+        if self._z in self._due_s:
+            self._wait_idle(self._z, self._due_s[self._z], self._require_known_position)
+            self._confirm_arrival(self._z)
+            del self._due_s[self._z]
+        self._waiter.sleep_until(self._z_settled_s)
+
+    def wait_for_arrival(self) -> bool:
+        """Until the stage reads as all but there, with Z at rest. False if that moment is not caught."""
+        arriving_s = self._due_s.get(self._xy, 0.0) - ARRIVING_S
+        if max(self._clock.now_s(), self._due_s.get(self._z, 0.0) + self._settle_s[self._z]) > arriving_s:
+            return False
+        self.wait_for_z()
+        if self._clock.now_s() > arriving_s or arriving_s - self._clock.now_s() > PROGRESS_EVERY_S:
+            return False
+        self._waiter.sleep_until(arriving_s)
+        t_s, xy_um = self.read_xy_um()
+        return t_s < arriving_s + ARRIVING_S and math.dist(xy_um, self.target_um[XY]) < ARRIVING_UM
 
     def halt(self) -> None:
         """A drive that cannot be stopped goes on to its target, which was checked when it was sent."""
@@ -206,6 +228,8 @@ class Drives:
             self._waiter.sleep_until(max(clock.now_s() + POLL_S, min(due_s, progress_s)))
             ended_s = clock.now_s()
         self._settled_s = max(self._settled_s, ended_s + self._settle_s.get(device, 0))
+        if device == self._z:
+            self._z_settled_s = ended_s + self._settle_s[device]
 
     def _confirm_arrival(self, device: str) -> None:
         axes = self._axes[device]

@@ -145,8 +145,18 @@ class Motion:
     def wait_until_still(self, early_s: float = 0.0) -> None:
         self._drives.wait_until_still(early_s)
 
+    def wait_for_z(self) -> None:
+        self._drives.wait_for_z()
+
+    def wait_for_arrival(self) -> bool:
+        return self._drives.wait_for_arrival()
+
     def retract(self) -> None:
-        self.move(z_um=min(self.envelope.retracted_um, self._target_um[2]))
+        self.start_retracting()
+        self.wait_until_still()
+
+    def start_retracting(self) -> None:
+        self.start_move(z_um=min(self.envelope.retracted_um, self._target_um[2]))
 
     def change_objective(self, label: str, offset_um: tuple[float, float, float]) -> None:
         turret = self._connection.turret

@@ -225,6 +225,19 @@ class Rig:
         self.motion.start_move(x_um, y_um, z_um)
         return Shot(*self._snap(settled), *self.motion.position_um, self.optics, self.shading)
 
+    def look_on_arrival(self) -> Shot | None:
+        """As `look`, but only Z has settled. None, with no frame taken, if the moment has passed."""
+        motion = self.motion
+        if self.camera.stale_frames and motion.moves != self._moves_at_last_snap:
+            motion.wait_for_travel()
+            self.camera.discard_stale_frames()
+            motion.wait_for_z()
+        elif not motion.wait_for_arrival():
+            return None
+        shot = Shot(*self._snap_now(), *motion.position_um, self.optics, self.shading)
+        motion.wait_for_travel()
+        return shot
+
     def frame_now(self) -> Image:
         """Wherever the stage has got to."""
         image = self.camera.snap().image
@@ -237,6 +250,9 @@ class Rig:
             self.motion.wait_until_still(early_s=self._snap_s if settled else np.inf)
             self.camera.discard_stale_frames()
         self.motion.wait_until_still(early_s=0 if settled else np.inf)
+        return self._snap_now()
+
+    def _snap_now(self) -> tuple[Image, float]:
         asked_s = self.clock.now_s()
         frame = self.camera.snap()
         self._snap_s = min(frame.t_s - asked_s, self._snap_s or np.inf)

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 from smearscan.analysis.record.events import FocusMeasured
 from smearscan.instrument.devices.rig import Rig
 from smearscan.instrument.devices.shot import Shot
 from smearscan.instrument.errors import HardwareError
 from smearscan.instrument.focus.peak import Peak, climb
+from smearscan.instrument.focus.rocking import Rocking
 from smearscan.instrument.focus.standard import FilmStandard
 from smearscan.instrument.focus.surface import FocusSurface
 
@@ -29,6 +31,7 @@ class Autofocus:
         self._on_measured = on_measured
         self.surface = FocusSurface(lambda: rig.motion.lifted_um)
         self.standard = FilmStandard(self._limits)
+        self.rocking = Rocking()
         self.oil_lags = 0  # times that the picture came back just by waiting
         self._failures = 0
         self._blurred_since_s = math.inf
@@ -81,11 +84,9 @@ class Autofocus:
 
         Raises HardwareError if a place that was sharp before no longer is.
         """
-        standard, limits = self.standard, self._limits
-        if standard.is_glass(first):
+        if self.standard.is_glass(first):
             return None
-        near_focus = limits.in_focus_blur / 3 if self._rig.surveying else limits.near_focus_blur
-        if standard.coarse_blur(first) < limits.slight_blur and standard.fine_blur(first) < near_focus:
+        if self._is_near_focus(first):
             self.record(first.x_um, first.y_um, first.z_um, 0.4 * self._fine_step_um)
             return first
         best = self._climb_to_sharp(first)
@@ -93,7 +94,10 @@ class Autofocus:
             self._note_failure(first)
         return best
 
-    def climb_field(self, first: Shot, step_um: float) -> tuple[Shot, Peak | None]:
+    def climb_field(
+        self, first: Shot, step_um: float, will_do: Callable[[Shot], bool] = lambda shot: False
+    ) -> tuple[Shot, Peak | None]:
+        """A wide climb is followed by a finer one, unless the frame at its peak `will_do`."""
         best, fine_um = first, self._fine_step_um
 
         def score_at(z_um: float) -> float:
@@ -109,6 +113,8 @@ class Autofocus:
         while peak and peak.bracket_um > 4 * fine_um:
             step_um = max(peak.bracket_um / 7, fine_um)
             best = self.look_from(peak.z_um)  # a freak frame from the coarser pass is forgotten
+            if will_do(best):
+                return best, replace(peak, bracket_um=3 * fine_um)
             scores = {peak.z_um: best.quality.focus_score}
             peak = climb(score_at, scores, step_um, bounds_um, FIELD_PROMINENCE, power=FIELD_POWER)
         return best, peak if self.standard.shows_cells(best) else None
@@ -121,6 +127,7 @@ class Autofocus:
         error_um: float,
         shift_um: float = 0,
         on_cell: bool = False,
+        in_passing: bool = False,
     ) -> None:
         point = FocusMeasured(
             t_s=self._rig.clock.now_s(),
@@ -130,6 +137,7 @@ class Autofocus:
             error_um=error_um,
             shift_um=shift_um,
             on_cell=on_cell,
+            in_passing=in_passing,
             lifted_um=self._rig.motion.lifted_um,
         )
         self.surface.add(point)
@@ -146,8 +154,13 @@ class Autofocus:
     def _is_sharp(self, shot: Shot) -> bool:
         return self.standard.coarse_blur(shot) <= self._limits.heavy_blur
 
+    def _is_near_focus(self, shot: Shot) -> bool:
+        standard, limits = self.standard, self._limits
+        most_blur = limits.in_focus_blur / 3 if self._rig.surveying else limits.near_focus_blur
+        return standard.coarse_blur(shot) < limits.slight_blur and standard.fine_blur(shot) < most_blur
+
     def _climb_to_sharp(self, first: Shot) -> Shot | None:
-        best, peak = self.climb_field(first, self._first_step_um(first))
+        best, peak = self.climb_field(first, self._first_step_um(first), self._is_near_focus)
         if not (peak and self._is_sharp(best)):
             self.look_from(best.z_um if peak else first.z_um)
             if not self._rig.wait_for_oil(self._is_sharp):

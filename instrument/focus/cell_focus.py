@@ -4,6 +4,9 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import cv2
+
+from smearscan.analysis.images.pixels import window
 from smearscan.instrument.devices.envelope import FilmHeight
 from smearscan.instrument.devices.rig import Rig
 from smearscan.instrument.devices.shot import Shot
@@ -18,6 +21,7 @@ SHORT_OF_FOCUS_UM = 0.05  # where one frame may do; it tells which way a second 
 FRAMES_BEFORE_BRACKET = 3
 FRAMES_IN_BRACKET = 2
 DOUBTFUL_ERROR_UM = 0.6  # a doubtful find may be a red cell, which is sharpest to one side of focus
+MOST_SHIFT_UM = 1.5  # of the picture, since a frame that was taken as the stage arrived
 AUDIT_EVERY = 12  # cells that one frame settled; the next gets two, which keeps the lessons true
 
 
@@ -60,6 +64,20 @@ def place_focus(
     return refine(len(glances) + FRAMES_IN_BRACKET)
 
 
+def _same_place_px(first: Shot, later: Shot, x_px: float, y_px: float) -> tuple[float, float]:
+    """Sharpness can be compared only between squares that hold the very same piece of the cell."""
+    um_per_px, reach_um = first.optics.um_per_px, SIDE_UM / 2 + MOST_SHIFT_UM
+    if later is first or first.optics.margin_um(x_px, y_px) < reach_um + 1:
+        return x_px, y_px
+    rim_px = round(MOST_SHIFT_UM / um_per_px)
+    before, after = (
+        window(shot.image, x_px, y_px, 2 * reach_um / um_per_px)[..., 1] for shot in (first, later)
+    )
+    likeness = cv2.matchTemplate(after, before[rim_px:-rim_px, rim_px:-rim_px], cv2.TM_CCOEFF_NORMED)
+    left, top = cv2.minMaxLoc(likeness)[3]
+    return x_px + left - rim_px, y_px + top - rim_px
+
+
 class CellFocuser:
     def __init__(self, rig: Rig, autofocus: Autofocus) -> None:
         self._rig, self._autofocus, self._limits = rig, autofocus, rig.profile.thresholds
@@ -100,7 +118,8 @@ class CellFocuser:
         self, stack: list[Shot], x_px: float, y_px: float, film: FilmHeight
     ) -> tuple[Shot, Belief | None]:
         def glance_at(shot: Shot) -> Glance:
-            return Glance(shot.z_um, shot.sharpness_bands_at(x_px, y_px, SIDE_UM))
+            at_px = _same_place_px(stack[0], shot, x_px, y_px)
+            return Glance(shot.z_um, shot.sharpness_bands_at(*at_px, SIDE_UM))
 
         def glance_from(z_um: float) -> Glance:
             stack.append(self._autofocus.look_from(z_um))

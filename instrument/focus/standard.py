@@ -34,6 +34,7 @@ class FilmStandard:
         self._limits = limits
         self._coarse: dict[Optics, deque[float]] = defaultdict(lambda: deque(maxlen=REMEMBERED_FRAMES))
         self._fine: dict[Optics, deque[float]] = defaultdict(lambda: deque(maxlen=REMEMBERED_FRAMES))
+        self._crisp: dict[Optics, deque[float]] = defaultdict(lambda: deque(maxlen=REMEMBERED_FRAMES))
         self._contrast: dict[Optics, float] = defaultdict(float)
         self._monolayer_density: dict[Optics, float] = {}
         self._red_cells: RedCellColour | None = None
@@ -43,6 +44,7 @@ class FilmStandard:
         self.learnt_at_um = shot.x_um, shot.y_um
         self._coarse[shot.optics].clear()
         self._fine[shot.optics].clear()
+        self._crisp[shot.optics].clear()
         self._contrast[shot.optics] = shot.quality.contrast
         self._monolayer_density.setdefault(shot.optics, shot.quality.film_density)
         self.note_sharp(shot)
@@ -78,6 +80,7 @@ class FilmStandard:
     def note_sharp(self, shot: Shot) -> None:
         self._coarse[shot.optics].append(shot.quality.coarse_sharpness)
         self._fine[shot.optics].append(shot.quality.fine_sharpness)
+        self._crisp[shot.optics].append(shot.quality.crispness)
 
     def shows_cells(self, shot: Shot) -> bool:
         return shows_cells(shot.quality, self._limits)
@@ -103,6 +106,10 @@ class FilmStandard:
         if not self.shows_cells(shot):
             return math.inf
         return statistics.median(self._coarse[shot.optics]) - shot.quality.coarse_sharpness
+
+    def lost_crispness(self, shot: Shot) -> float:
+        """Like coarse blur, but on real film it differs a third as much from field to field."""
+        return statistics.median(self._crisp[shot.optics]) - shot.quality.crispness
 
     def fine_blur(self, shot: Shot) -> float:
         """For a still frame that is close to focus."""

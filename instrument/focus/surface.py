@@ -8,27 +8,30 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from smearscan.analysis.record.events import FocusMeasured
 from smearscan.instrument.devices.envelope import FilmHeight
 
 # One standard deviation of each, a little above what the reference slide has.
 TILT_UM_PER_MM = 5.0
-WAVES = ((1.3, 2.0), (0.6, 0.7), (0.06, 0.15))  # height in µm, length in mm
+WAVES = ((1.3, 2.0), (0.35, 0.7), (0.04, 0.15))  # height in µm, length in mm
 DRIFT_UM_PER_MIN = 0.3
 SLIP = 0.02  # of each lift, which a friction drive loses
 RED_CELL_OFFSET_UM = 0.3  # they act as lenses, so a field is sharpest to one side of a leukocyte's focus
+IN_PASSING_OFFSET_UM = 0.6  # and more so by the coarse detail that is left in a moving frame
 NEAREST_POINTS = 24
+NEAREST_IN_PASSING = 20  # counted apart, as they are many
 NEAREST_ANCHORS = 14
 ANCHOR_SPACING_MM = 1.2
-_SLOPES = (TILT_UM_PER_MM, TILT_UM_PER_MM, DRIFT_UM_PER_MIN, SLIP, RED_CELL_OFFSET_UM)
+_SLOPES = (TILT_UM_PER_MM, TILT_UM_PER_MM, DRIFT_UM_PER_MIN, SLIP, RED_CELL_OFFSET_UM, IN_PASSING_OFFSET_UM)
 
 
 class FocusSurface:
     def __init__(self, lifted_um: Callable[[], float] = lambda: 0.0) -> None:
         """`lifted_um` gives how far Z has been driven toward the slide in all."""
         self._lifted_um = lifted_um
-        self._sites = np.empty((0, 5))  # x mm, y mm, minutes, µm lifted, 1 for a field and 0 for a cell
+        self._sites = np.empty((0, 6))  # x mm, y mm, minutes, µm lifted, on a field, in passing
         self._heights_um = np.empty(0)
         self._errors_um = np.empty(0)
         self._anchors: list[int] = []  # points far apart, which keep the tilt known
@@ -38,9 +41,8 @@ class FocusSurface:
         return len(self._sites)
 
     def add(self, point: FocusMeasured) -> None:
-        site = np.array(
-            [point.x_um / 1000, point.y_um / 1000, point.t_s / 60, point.lifted_um, not point.on_cell]
-        )
+        kind = not point.on_cell, point.in_passing
+        site = np.array([point.x_um / 1000, point.y_um / 1000, point.t_s / 60, point.lifted_um, *kind])
         if (np.hypot(*(self._sites[self._anchors, :2] - site[:2]).T) > ANCHOR_SPACING_MM).all():
             self._anchors.append(len(self._sites))
         self._sites = np.vstack([self._sites, site])
@@ -48,12 +50,12 @@ class FocusSurface:
         self._errors_um = np.append(self._errors_um, point.error_um)
         self._predictions.clear()
 
-    def predict(self, x_um: float, y_um: float) -> FilmHeight:
-        """Where a leukocyte would be in focus."""
+    def predict(self, x_um: float, y_um: float, in_passing: bool = False) -> FilmHeight:
+        """Where a leukocyte would be in focus, or a glide's frames be sharpest."""
         lifted_um = self._lifted_um()
-        key = round(x_um / 4), round(y_um / 4), round(lifted_um / 4)
+        key = round(x_um / 4), round(y_um / 4), round(lifted_um / 4), in_passing
         if key not in self._predictions:
-            site = np.array([x_um / 1000, y_um / 1000, self._sites[-1, 2], lifted_um, 0])
+            site = np.array([x_um / 1000, y_um / 1000, self._sites[-1, 2], lifted_um, in_passing, in_passing])
             self._predictions[key] = self._predict(site)
         return self._predictions[key]
 
@@ -61,12 +63,14 @@ class FocusSurface:
         distance_mm = np.hypot(*(self._sites[:, :2] - site[:2]).T)
         anchors = np.array(self._anchors)
         # A fixed number of points, so that a long count costs no more per cell.
+        nearest = np.argsort(distance_mm)
+        in_passing = self._sites[nearest, 5] > 0
         chosen = np.union1d(
-            np.argsort(distance_mm)[:NEAREST_POINTS],
+            np.append(nearest[~in_passing][:NEAREST_POINTS], nearest[in_passing][:NEAREST_IN_PASSING]),
             [*anchors[np.argsort(distance_mm[anchors])[:NEAREST_ANCHORS]], len(self) - 1],
         )
         sites = np.vstack([self._sites[chosen], site]) - site
-        squared_mm = ((sites[:, None, :2] - sites[:, :2]) ** 2).sum(axis=2)
+        squared_mm = cdist(sites[:, :2], sites[:, :2], "sqeuclidean")
         slopes = sites * _SLOPES
         kernel = 200.0**2 + slopes @ slopes.T
         for height_um, length_mm in WAVES:

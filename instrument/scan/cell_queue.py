@@ -1,6 +1,7 @@
 """Captured cells wait here until the stage is travelling, and are then recognised and recorded in order."""
 
 import math
+import statistics
 from collections import deque
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from smearscan.instrument.scan.film_frames import FilmFrames
 SPARES_PER_CELL = 0.03
 MOST_SPARES = 10
 CELL_S = 0.04  # to recognise and record one; a shorter wait is not worth filling
+LONGER = 1.15  # than the usual cell, which few take
 MOST_WAITING = 6  # each holds a frame, and would be lost in a power cut
 LONGEST_JOINED_UM = 2000  # of track in one event, which a killed run would search again
 
@@ -37,6 +39,7 @@ class CellQueue:
         self._spares = min(math.floor(SPARES_PER_CELL * target), MOST_SPARES)
         # A stretch queues behind its cells, so that a resumed run never takes it for done too soon.
         self._waiting: deque[Capture | StretchSearched] = deque()
+        self._cell_times_s = deque([CELL_S], maxlen=9)
 
     @property
     def so_far(self) -> int:
@@ -64,18 +67,28 @@ class CellQueue:
         else:
             self._waiting.append(stretch)
 
-    def work_while_moving(self, motion: Motion) -> None:
+    def work_while_moving(self, motion: Motion, early_s: float = 0.0) -> None:
+        """Stops `early_s` before the stage is still, unless work is piling up or that moment is missed."""
         between_cells = any(isinstance(each, Capture) for each in self._waiting)  # a sweep cannot wait
-        while self._waiting and motion.seconds_until_still > CELL_S:
-            if len(self._waiting) == 1 and isinstance(self._waiting[0], StretchSearched):
-                break  # the next field may continue it
-            self._record_next()
-        if between_cells:
-            self._film.work_while_moving(motion)
+        self._work_until(motion, early_s, between_cells)
+        is_behind = len(self._waiting) >= MOST_WAITING - 1 or self._film.is_behind
+        if early_s and (is_behind or motion.seconds_until_still < early_s):
+            self._work_until(motion, 0.0, between_cells)
 
     def finish(self) -> None:
         while self._waiting:
             self._record_next()
+
+    def _work_until(self, motion: Motion, early_s: float, on_film_too: bool) -> None:
+        cell_s = max(LONGER * statistics.median(self._cell_times_s), CELL_S) if early_s else CELL_S
+        while self._waiting and motion.seconds_until_still - early_s > cell_s:
+            if len(self._waiting) == 1 and isinstance(self._waiting[0], StretchSearched):
+                break  # the next field may continue it
+            before_s = motion.seconds_until_still
+            if isinstance(self._record_next(), Capture):
+                self._cell_times_s.append(before_s - motion.seconds_until_still)
+        if on_film_too:
+            self._film.work_while_moving(motion, early_s)
 
     def _lacking(self, total: int) -> int:
         if self.so_far >= total:
@@ -84,7 +97,7 @@ class CellQueue:
             self._counter.relabel(self._recorder.run.last_t_s)  # so may earlier ones, now that all are seen
         return max(total - self.so_far, 0)
 
-    def _record_next(self) -> None:
+    def _record_next(self) -> Capture | StretchSearched:
         try:
             if isinstance(first := self._waiting.popleft(), Capture):
                 self._record(first)
@@ -93,6 +106,7 @@ class CellQueue:
         except BaseException:
             self._waiting.clear()  # a later stretch would hide the lost cell from a resumed run
             raise
+        return first
 
     def _record(self, capture: Capture) -> None:
         shot, cell = capture.focus.shot, capture.cell

@@ -15,7 +15,7 @@ from smearscan.instrument.scan.shortlist import Shortlist
 from smearscan.instrument.scan.time_limit import TimeLimit
 from smearscan.instrument.scan.visit_tally import VisitTally
 from smearscan.instrument.scan.visitor import Outcome, Visitor
-from smearscan.instrument.search.seen import NOT_SHARP, FrameSearched, Search, Sighting, Stretch
+from smearscan.instrument.search.seen import NOT_SHARP, FrameSearched, Search, Seen, Sighting, Stretch
 from smearscan.instrument.search.sweep import MOST_PER_ROUND
 from smearscan.instrument.search.track import Interval, Lane, Track
 from smearscan.instrument.slide.bearings import Bearings
@@ -88,26 +88,30 @@ class Counting:
 
     def cover(self, lane: Lane, span_um: Interval | None = None) -> None:
         """Stops early only if the count is full, or the time that is left must go to visiting."""
-        pending_um: list[tuple[float, float]] = []
         while gap_um := self.track.next_gap(lane, self._rig.motion.position_um[1], span_um):
-            with closing(self._search.cover(lane, gap_um, self._queue.wanted())) as everything_seen:
-                for seen in everything_seen:
-                    match seen:
-                        case FrameSearched():
-                            self._log.keep_field(seen.shot)
-                            self._locator_check.note(seen.shot)
-                        case Sighting(stack=None):
-                            pending_um.append((round(seen.x_um, 1), round(seen.y_um, 1)))
-                        case Sighting():
-                            self._visit(seen)
-                            if not self._queue.wanted():
-                                return
-                        case Stretch():
-                            self._note_stretch(seen, pending_um)
-                            pending_um = []
-            self._queue.finish()
-            if self._must_visit_now():
+            self.take_in(self._search.cover(lane, gap_um, self._queue.wanted()))
+            if not self._queue.wanted() or self._must_visit_now():
                 return
+
+    def take_in(self, everything_seen: Seen) -> None:
+        """Stops early only if the count is full."""
+        pending_um: list[tuple[float, float]] = []
+        with closing(everything_seen):
+            for seen in everything_seen:
+                match seen:
+                    case FrameSearched():
+                        self._log.keep_field(seen.shot)
+                        self._locator_check.note(seen.shot)
+                    case Sighting(stack=None):
+                        pending_um.append((round(seen.x_um, 1), round(seen.y_um, 1)))
+                    case Sighting():
+                        self._visit(seen)
+                        if not self._queue.wanted():
+                            return
+                    case Stretch():
+                        self._note_stretch(seen, pending_um)
+                        pending_um = []
+        self._queue.finish()
 
     def _raise_flags(self) -> None:
         if self.track.fixed and self.track.off_monolayer_um > OFF_MONOLAYER_TO_FLAG * self.track.length_um:
@@ -145,7 +149,7 @@ class Counting:
         self._search = search.end(shortlist.waiting_um)
 
     def _half_if_enough(self, lane: Lane, lacking: int) -> Interval | None:
-        """From the nearer side to the middle, which has a whole lane's share of the film's sides."""
+        """From a side to the middle, which has a whole lane's share of the film's sides."""
         track, (low_um, high_um) = self.track, self.track.area.y_um
         # The first whole lane crosses the film, however crowded it is.
         if track.fixed or self._search.captures_at_once or self._rig.surveying or not self._has_crossed:
@@ -154,7 +158,11 @@ class Counting:
         if expected - HALF_LANE_DOUBT * np.sqrt(expected) < lacking:
             return None
         middle_um = (low_um + high_um) / 2
-        return (low_um, middle_um) if self._rig.motion.position_um[1] < middle_um else (middle_um, high_um)
+        halves_um = (low_um, middle_um), (middle_um, high_um)
+        low_lacks_um = track.length_within_um(halves_um[1]) - track.length_within_um(halves_um[0])
+        if abs(low_lacks_um) > (high_um - low_um) / 4:  # it makes up for an earlier half
+            return halves_um[low_lacks_um < 0]
+        return halves_um[self._rig.motion.position_um[1] > middle_um]
 
     def _must_visit_now(self) -> bool:
         self._time_limit.check(len(self.shortlist))

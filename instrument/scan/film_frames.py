@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ from smearscan.instrument.devices.shot import Shot
 NEEDED_RED_CELLS, WANTED_RED_CELLS = 5000, 15_000
 MOST_RED_CELLS = 50_000  # it goes on to this many while the platelets are too few for an estimate
 MOST_FIELDS = 1000  # on a film with no monolayer
-MOST_WAITING = 12  # frames in memory
+MOST_WAITING = 16  # frames in memory; the trip to the tail has time for them
 MOST_WAITED_S = 0.5  # for more than the needed red cells, on a film with few platelets
 PLACE_ERROR_UM = 12  # two frames agree about a place within this, on the worst stage
 LEAST_NEW_SHARE = 0.3  # of a frame; with less it is not worth assessing
@@ -34,8 +34,8 @@ _GRID = np.stack(np.meshgrid(*[np.linspace(0.05, 0.95, 10)] * 2), axis=-1).resha
 
 @dataclass(frozen=True)
 class _Waiting:
-    shot: Shot
-    corrected: Image
+    shot: Shot  # with its shading corrected
+    cells: list[Detection]
     cell: Detection
     recorded: CellRecorded
 
@@ -57,17 +57,27 @@ class FilmFrames:
         """A sharp frame of a recorded cell, and the same with its shading corrected."""
         self.offered += self._run.started.assesses_film
         if self._wants_more and recorded.label in (*COUNTED_LABELS, "platelet"):
-            self._waiting.append(_Waiting(shot, corrected, cell, recorded))
+            self._waiting.append(_Waiting(replace(shot, image=corrected), shot.cells, cell, recorded))
         if len(self._waiting) > MOST_WAITING:
-            self._assess_or_drop_next()
+            self._assess_or_drop_next(self._due_red_cells)
 
-    def work_while_moving(self, motion: Motion) -> None:
-        while self._waiting and motion.seconds_until_still > 0.8 * self._frame_s:
+    @property
+    def is_behind(self) -> bool:
+        """Whether frames that are needed will soon be dropped, or hold the scan up."""
+        lacks = self._red_cells < self._due_red_cells or self._platelets < LEAST_PLATELETS
+        return lacks and len(self._waiting) >= MOST_WAITING - 2
+
+    def work_while_moving(self, motion: Motion, early_s: float = 0.0) -> None:
+        """To overrun `early_s` would cost the whole settling time, so it leaves a margin then."""
+        while (
+            self._waiting
+            and motion.seconds_until_still - early_s > (1.15 if early_s else 0.8) * self._frame_s
+        ):
             self._assess_next()
 
     def finish(self) -> None:
         while self._waiting:
-            self._assess_or_drop_next()
+            self._assess_or_drop_next(NEEDED_RED_CELLS)
 
     def keep(self, shot: Shot, field: AssessedField, **kind: Any) -> None:
         """Records a frame. What lies where an earlier frame may have seen it is not counted again."""
@@ -90,9 +100,15 @@ class FilmFrames:
         has_room = self._red_cells < enough and len(self._run.film.fields) < MOST_FIELDS
         return self._run.started.assesses_film and has_room
 
-    def _assess_or_drop_next(self) -> None:
+    @property
+    def _due_red_cells(self) -> float:
+        """By now, for the needed number to be spread over the whole count, and so across the film."""
+        done = len(self._run.cells) - len(self._waiting)
+        return NEEDED_RED_CELLS * min(done / (self._run.target_count or 1), 1)
+
+    def _assess_or_drop_next(self, needed_red_cells: float) -> None:
         """With the stage standing, so that the scan waits for it."""
-        if self._red_cells < NEEDED_RED_CELLS:
+        if self._red_cells < needed_red_cells:
             self._assess_next()
         elif self._platelets < LEAST_PLATELETS and self._waited_s < MOST_WAITED_S:
             self._assess_next()
@@ -110,13 +126,13 @@ class FilmFrames:
         is_fair = frame.recorded.label != "platelet"
         others = [
             each
-            for each in shot.cells
+            for each in frame.cells
             if math.dist(_centre(each), _centre(cell)) * um_per_px > cell.radius_um
         ]
         findings = assess_field(
-            frame.corrected, um_per_px, [*others, cell] if is_fair else others, calibrated=True
+            shot.image, um_per_px, [*others, cell] if is_fair else others, calibrated=True
         )
-        field = AssessedField.of(frame.corrected, um_per_px, findings)
+        field = AssessedField.of(shot.image, um_per_px, findings)
         # Platelets stick to leukocytes, and granules spill from them. Every frame here has one.
         away_um = np.hypot(*(centres_px(field.platelet_rows) - _centre(cell)).T) * um_per_px
         field.platelet_rows["counted"] = field.platelet_rows["clump"] | (

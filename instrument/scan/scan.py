@@ -15,14 +15,13 @@ from smearscan.instrument.scan.film_frames import FilmFrames
 from smearscan.instrument.scan.plan import SEARCHES, ScanPlan
 from smearscan.instrument.scan.preparation import Preparation
 from smearscan.instrument.scan.progress_log import ProgressLog
+from smearscan.instrument.scan.sides import SideFinder
 from smearscan.instrument.scan.tail import PLAINLY_CLUMPED, TailLook
 from smearscan.instrument.scan.time_limit import TimeLimit
 from smearscan.instrument.scan.visitor import SAME_CELL_UM, Visitor
-from smearscan.instrument.search.pace import quicker_direction
 from smearscan.instrument.search.survey import search_under_oil
 from smearscan.instrument.search.track import Lane, Track
 from smearscan.instrument.slide.bearings import Bearings
-from smearscan.instrument.slide.monolayer import find_side_um
 
 
 class Scan:
@@ -66,6 +65,7 @@ class Scan:
         except HardwareError as fault:
             self._log.flag(f"The count was done, but the look for platelet clumps broke off. {fault}")
             return False
+        self._rig.motion.start_retracting()
         self._film_frames.finish()
         return True
 
@@ -93,7 +93,7 @@ class Scan:
             raise
         counting = self._counting(area)
         if not (fixed or self._surveys):  # low power sees the sides for itself
-            self._find_sides(counting)
+            SideFinder(self._rig, self._autofocus, self._places, self._search, counting).find()
         self._recorder.append(counting.track.area)
         self._places.confirm_all()
         return counting
@@ -116,19 +116,3 @@ class Scan:
         pending_um = [at_um for at_um in sighted_um if not self._places.has_cell_at(at_um, SAME_CELL_UM)]
         counting.shortlist.add(np.array(pending_um).reshape(-1, 2))
         return counting
-
-    def _find_sides(self, counting: Counting) -> None:
-        rig, track = self._rig, counting.track
-        x_um, y_um = track.area.start_x_um, rig.motion.position_um[1]
-        first_side = quicker_direction(rig) or -1  # so that the stage ends where a quick glide begins
-        near_um = find_side_um(rig, self._autofocus, self._places, x_um, y_um, first_side)
-        # The stage must come back to the middle in any case, so it sweeps on the way, just behind the start.
-        # Those cells rank last. With a rolling shutter, this may be the slow way to go.
-        if self._plan.search == "sweep" and not rig.profile.camera.rolling_shutter_ms:
-            track.area = track.area.model_copy(update={"y_um": (near_um, y_um)})
-            width_um = self._search.begin()
-            counting.cover(Lane(x_um - track.area.first_side * width_um / 2, width_um))
-        far_um = find_side_um(rig, self._autofocus, self._places, x_um, y_um, -first_side)
-        track.area = track.area.model_copy(
-            update={"y_um": tuple(sorted((near_um, far_um))), "t_s": rig.clock.now_s()}
-        )

@@ -13,6 +13,7 @@ SAME_SIGHTING_UM = (10, 26)
 LIKELY_YIELD = 0.94  # leukocytes per visit, until the slide has shown its own
 WEIGHT_OF_LIKELY_YIELD = 40  # visits; on a crowded film it counts for less
 RECENT_VISITS = 280  # an older one lies too far back to be sighted again
+MOST_TOP_UP = 0.04  # of the count. So few are taken from nearby, if a crossing falls short
 VISIT_MM2 = 0.004  # around a sighting, in which a visit captures every cell
 
 
@@ -25,7 +26,7 @@ class Shortlist:
         self._visited_um: list[np.ndarray] = []
         self._sightings = 0
         self._leukocytes = 0  # that those visits gave
-        self._side, self._passed_um = 1, -math.inf
+        self._side, self._passed_um, self._tops_up = 1, -math.inf, False
 
     def __len__(self) -> int:
         return len(self.waiting_um)
@@ -61,7 +62,7 @@ class Shortlist:
         """The stops that follow cross the film once, from the end of the sightings nearer to here."""
         sighted_um = self.waiting_um[:, 1] if len(self) else np.array(self._track.area.y_um)
         self._side = 1 if y_um < (sighted_um.min() + sighted_um.max()) / 2 else -1
-        self._passed_um = -math.inf
+        self._passed_um, self._tops_up = -math.inf, bool(self._visited_um)
 
     def next_stop(self, here_um: tuple[float, float], wanted: int, slack_um: np.ndarray) -> Stop | None:
         """Of the best-ranked places ahead, as many as should give `wanted` by the far side."""
@@ -69,9 +70,12 @@ class Shortlist:
         ahead = np.flatnonzero(along_um >= self._passed_um)
         if wanted <= 0 or not len(ahead):
             return None
-        chosen = ahead[np.argsort(self._track.rank(self.waiting_um[ahead]))[: self.visits_for(wanted)]]
-        upcoming = chosen[np.argsort(along_um[chosen])[: LOOK_AHEAD + 1]]
-        self._passed_um = along_um[upcoming[0]]
+        if self._tops_up and wanted <= MOST_TOP_UP * self._leukocytes:
+            upcoming = np.argsort(np.hypot(*(self.waiting_um - here_um).T))[:1]
+        else:
+            chosen = ahead[np.argsort(self._track.rank(self.waiting_um[ahead]))[: self.visits_for(wanted)]]
+            upcoming = chosen[np.argsort(along_um[chosen])[: LOOK_AHEAD + 1]]
+            self._passed_um = along_um[upcoming[0]]
         stop = first_stop(np.array(here_um), self.waiting_um[upcoming], slack_um)
         self._visited_um.append(stop.place_um)
         self.waiting_um = np.delete(self.waiting_um, upcoming[stop.index], axis=0)

@@ -12,6 +12,7 @@ from smearscan.analysis.locating.nuclei import EXPECTED_CELL_SCORE, SURE_SCORE, 
 from smearscan.analysis.record.parts import is_outshone
 from smearscan.instrument.devices.rig import Rig
 from smearscan.instrument.devices.shot import Shot
+from smearscan.instrument.focus.arrival import Arrivals
 from smearscan.instrument.focus.autofocus import Autofocus
 from smearscan.instrument.focus.cell_focus import CellFocuser
 from smearscan.instrument.scan.cell_queue import Capture, CellQueue
@@ -24,7 +25,8 @@ SAME_CELL_UM = 12  # two captures of one cell agree within this, on the worst st
 SAME_FRAME_UM = 4
 NEIGHBOUR_UM = 22  # a cell this near a captured one could be taken for it on another visit
 UNSURE_FOCUS_UM = 1.5  # of the surface; beyond it, a cell's own climb may not reach
-RIM_UM = 22  # of the frame, kept clear so that a cell's landmark is whole
+RIM_UM = 18  # of the frame, kept clear so that the part of a landmark that is matched is whole
+LEAST_RIM_UM = 14
 RECENT_MISSES = 12
 
 Outcome = Literal["captured", "known", "outside", "blurred", "red cells", "nothing"]
@@ -33,7 +35,7 @@ Outcome = Literal["captured", "known", "outside", "blurred", "red cells", "nothi
 class Visitor:
     def __init__(self, rig: Rig, autofocus: Autofocus, places: KnownPlaces, queue: CellQueue) -> None:
         self._rig, self._autofocus, self._places, self._queue = rig, autofocus, places, queue
-        self._focuser = CellFocuser(rig, autofocus)
+        self._focuser, self._arrivals = CellFocuser(rig, autofocus), Arrivals(rig)
         self._misses_um = deque([np.zeros(2)], maxlen=RECENT_MISSES)  # from sightings to their cells
         self._stack: list[Shot] = []  # from the last stop, which may serve the next cell too
 
@@ -84,7 +86,7 @@ class Visitor:
         if stand_um is None:
             return self._arrive(aim_um)
         stack = self._stack
-        is_here = stack and (stack[0].x_um, stack[0].y_um) == tuple(stand_um) and self._is_usable(stack[0])
+        is_here = stack and self._is_usable(stack[0]) and self._will_serve(stack[0], aim_um, stand_um)
         if not is_here and not (stack := self._arrive(aim_um, stand_um)):
             return []
         cell = self._nearest(stack[0], stack[0].cells, aim_um, SIGHTING_ERROR_UM)
@@ -93,6 +95,12 @@ class Visitor:
         if cell:
             self._misses_um.append(np.abs(stack[0].place_um(cell.x_px, cell.y_px) - aim_um))
         return stack
+
+    def _will_serve(self, shot: Shot, aim_um: np.ndarray, stand_um: np.ndarray) -> bool:
+        """A stop is planned for a sighting, whose cell may turn out to be well inside the last frame."""
+        cell = self._nearest(shot, self._new_cells(shot), aim_um, SAME_CELL_UM)
+        is_inside = cell is not None and shot.optics.margin_um(cell.x_px, cell.y_px) >= LEAST_RIM_UM
+        return is_inside or (shot.x_um, shot.y_um) == tuple(stand_um)
 
     def _shows_all_around(self, shot: Shot, aim_um: np.ndarray) -> bool:
         off_um = aim_um - (shot.x_um, shot.y_um)
@@ -115,8 +123,8 @@ class Visitor:
             autofocus.focus_field(autofocus.look_at(x_um, y_um))
         z_um = min(focuser.first_height_um(*aim_um.tolist()), rig.envelope.ceiling_um(x_um, y_um))
         rig.motion.start_move(x_um, y_um, z_um)
-        self._queue.work_while_moving(rig.motion)
-        shot = rig.look()
+        self._queue.work_while_moving(rig.motion, self._arrivals.early_s)
+        shot = self._arrivals.look()
         if self._is_blurred(shot):
             if not autofocus.focus_field(shot):
                 return []

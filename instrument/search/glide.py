@@ -16,9 +16,12 @@ from smearscan.instrument.devices.shot import Shot
 from smearscan.instrument.devices.streaming import Reading, read_interval_s, stream_while_gliding
 from smearscan.instrument.focus.autofocus import Autofocus
 from smearscan.instrument.search import placing
+from smearscan.instrument.search.film_end import FilmEnd
+from smearscan.instrument.search.following import Follower, can_follow
 from smearscan.instrument.search.pace import GlidePace, Rates
 from smearscan.instrument.search.seen import FrameSearched, cut_to_lane
 from smearscan.instrument.search.track import Interval, Lane
+from smearscan.instrument.slide.monolayer import SIDE_THICKNESS
 
 HEIGHT_SPACING_UM = 500  # a sixth of the film's shortest wave
 STRAIGHT_WITHIN_UM = 0.5  # of Z, over one leg
@@ -42,10 +45,20 @@ class Pass:
 
 
 class Glide:
-    def __init__(self, rig: Rig, autofocus: Autofocus, lane: Lane, gap_um: Interval, pace: GlidePace) -> None:
+    def __init__(
+        self,
+        rig: Rig,
+        autofocus: Autofocus,
+        lane: Lane,
+        gap_um: Interval,
+        pace: GlidePace,
+        end: FilmEnd | None = None,
+    ) -> None:
+        """With an `end` to keep up to date, the pass stops where the film does."""
         self._rig, self._autofocus, self._gap_um, self._pace = rig, autofocus, gap_um, pace
         self._x_um, _ = rig.motion.nearest_reachable_um(lane.x_um, gap_um[0])
-        self._width_um = lane.width_um
+        self._width_um, self._end = lane.width_um, end
+        self._follower = Follower(rig, autofocus, self._x_um, pace) if can_follow(rig, pace) else None
         self._direction = 1 if pace.velocity_um_s > 0 else -1
         self._latency_s = (rig.calibration.latency_ms or 0) / 1000
         self._read_interval_s = read_interval_s(rig)
@@ -101,6 +114,8 @@ class Glide:
                         break
                     if (yield from self._take(arrival)):
                         seen_s = arrival.t_s
+                    if self._end and self._end.is_passed(self._rough_y_um(arrival)):
+                        return False
                 elif last_frame_s == math.inf:
                     if abs(arrival.y_um - self._read_backs[-1][1]) > STILL_UM:
                         moved_s = arrival.t_s
@@ -133,6 +148,8 @@ class Glide:
         elif not self._legs_sent:
             motion.glide(self._legs_y_um[last], pace.speed_mm_s)
             self._legs_sent = last
+        elif self._follower:
+            self._follower.steer(y_um)
         else:
             soon_um = y_um + pace.velocity_um_s * (self._read_interval_s / 2 + 0.02)
             z_um = float(self._height_um(soon_um))
@@ -150,15 +167,19 @@ class Glide:
         index, began_s = len(self._stamps), rig.clock.now_s()
         self._stamps.append((frame.number, frame.t_s))
         rig.on_frame(frame.image)
-        read_s, read_um = self._read_backs[-1]
-        rough_y_um = read_um + pace.velocity_um_s * (frame.t_s - self._latency_s - read_s)
+        rough_y_um = self._rough_y_um(frame)
         if not self._is_due(frame, rough_y_um):
             return True
         shot = Shot(frame.image, frame.t_s, self._x_um, rough_y_um, math.nan, rig.optics, rig.shading)
+        if self._follower and index:
+            self._follower.note(shot, frame.t_s - self._latency_s, frame.t_s - self._stamps[-2][1])
         if autofocus.too_blurred_to_search(shot):
             return False
         self._thicknesses.append(autofocus.standard.thickness(shot))
         self._blurs.append(autofocus.standard.coarse_blur(shot))
+        is_sharp = self._blurs[-1] < rig.profile.thresholds.heavy_blur
+        if self._end and is_sharp and self._thicknesses[-1] > SIDE_THICKNESS:
+            self._end.film_um = rough_y_um
         shot = cut_to_lane(pace.unrolled(shot), self._width_um)
         yield FrameSearched(shot)
         for cell in autofocus.standard.candidates(shot):
@@ -169,6 +190,10 @@ class Glide:
         self._searched_to_um = rough_y_um
         self._search_times_s.append(rig.clock.now_s() - began_s)
         return True
+
+    def _rough_y_um(self, frame: Frame) -> float:
+        read_s, read_um = self._read_backs[-1]
+        return read_um + self._pace.velocity_um_s * (frame.t_s - self._latency_s - read_s)
 
     def _is_due(self, frame: Frame, y_um: float) -> bool:
         if (

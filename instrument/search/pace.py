@@ -8,7 +8,6 @@ import numpy as np
 
 from smearscan.instrument.devices.rig import Rig
 from smearscan.instrument.devices.shot import Shot
-from smearscan.instrument.search.seen import OVERLAP_UM
 
 MOST_SQUASH = 2.5  # by a rolling shutter; beyond it, too few rows are left to find a cell in
 
@@ -63,13 +62,13 @@ def quicker_direction(rig: Rig) -> int:
     return int(np.sign(rig.profile.camera.rolling_shutter_ms * rig.optics.slide_um_per_px[1, 1]))
 
 
-def fastest_pace(rig: Rig, direction: int, rates: Rates) -> GlidePace:
+def fastest_pace(rig: Rig, direction: int, rates: Rates, overlap_um: float) -> GlidePace:
     """The fastest at which searched frames still overlap, and nuclei are not smeared away."""
     optics, roll_s = rig.optics, rig.profile.camera.rolling_shutter_ms / 1000
     # A shutter that rolls the way the stage goes sees more than a field; against it, less.
     gain_s = direction * roll_s * optics.slide_um_per_px[1, 1] / optics.um_per_px
     period_s = math.ceil(max(rates.frames_per_s / rates.searches_per_s, 1)) / rates.frames_per_s
-    field_um = optics.length_along_y_um(optics.field_um[0] - OVERLAP_UM) - OVERLAP_UM
+    field_um = optics.length_along_y_um(optics.field_um[0] - overlap_um) - overlap_um
     speed_um_s = rates.share_of_speed * min(
         field_um / max(period_s - gain_s, period_s / MOST_SQUASH),
         1000 * rig.profile.thresholds.most_smear_um / rig.camera.exposure_ms,

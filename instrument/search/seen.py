@@ -10,6 +10,9 @@ from smearscan.instrument.devices.shot import Shot
 from smearscan.instrument.search.track import Interval, Lane
 
 OVERLAP_UM = 6  # enough of any nucleus then shows in one frame or the next
+# The locator finds a cell of any type whose centre is on the frame. So a sample of the film needs no more
+# than this, where a fixed area must also allow for the stage's scatter.
+SAMPLE_OVERLAP_UM = 0.5
 BESIDE_LANE_UM = 20  # a whole cell, and the error of placing it
 NOT_MONOLAYER = "not monolayer"
 NOT_SHARP = "no sharp picture"

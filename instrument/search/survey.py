@@ -17,8 +17,8 @@ from smearscan.instrument.slide.checks import check_calibration, focus_exactly
 from smearscan.instrument.slide.first_focus import find_first_focus
 from smearscan.instrument.slide.monolayer import walk_to
 
-SURPLUS = 1.34  # another lane costs far less than another change of objective
-SIGHTINGS_PER_CELL = 2.2  # one frame gives the density to a fifth, and not all that it shows are cells
+SURPLUS = 1.2  # another lane costs far less than another change of objective
+SIGHTINGS_PER_CELL = 1.55  # one frame gives the density to a fifth, and not all that it shows are cells
 FILM_WIDTH_UM = 16_000
 PLACING_ERROR_UM = 12  # at the rim of a low-power field, from the calibration's last half percent
 

@@ -1,7 +1,7 @@
 """`sweep`: find cells in frames streamed from a moving stage, and in still frames where it cannot glide."""
 
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 from scipy.ndimage import label
@@ -10,12 +10,15 @@ from smearscan.instrument.config.profile import Profile
 from smearscan.instrument.devices.kinematics import travel_s
 from smearscan.instrument.devices.rig import Rig
 from smearscan.instrument.focus.autofocus import Autofocus
+from smearscan.instrument.search.film_end import FilmEnd
+from smearscan.instrument.search.following import can_follow
 from smearscan.instrument.search.glide import Glide, Pass
 from smearscan.instrument.search.pace import GlidePace, Rates, fastest_pace
-from smearscan.instrument.search.seen import OVERLAP_UM, Search, Seen, Sighting, judged
+from smearscan.instrument.search.seen import OVERLAP_UM, SAMPLE_OVERLAP_UM, Search, Seen, Sighting, judged
 from smearscan.instrument.search.stepping import step_through
 from smearscan.instrument.search.tile import Tile
-from smearscan.instrument.search.track import Interval, Lane
+from smearscan.instrument.search.track import SMALL_GAP_SHARE, Interval, Lane
+from smearscan.instrument.slide.geometry import searchable_y_um
 
 # Errors of the focus surface at which a frame could be too blurred to search, under oil and at low power.
 UNSURE_FOCUS_UM = 1.3
@@ -23,8 +26,10 @@ UNSURE_LOW_POWER_FOCUS_UM = 8
 FRAMES_TO_VOUCH = 7
 VOUCH_FROM_UM = 0.9  # of the surface's error; a surer one has nothing to gain from them
 VOUCH_ERROR_UM = 0.8  # slight blur is about 1 µm of defocus
+REFOCUS_BLUR = 0.8  # of heavy blur; the next lane may be too far off there
 FOCUS_CHECK_SPACING_UM = 1100  # a third of the film's shortest wave
 SHORTEST_GLIDE_FIELDS = 5  # fewer are quicker by still frames
+SIDE_FIELDS = 1.6
 SLOW_CAMERA = 0.93  # of its stated rate; slower, its frames no longer overlap
 ZONE_REACH_UM = 700  # about a dozen frames
 MIDDLE_PERCENTILE = 80
@@ -58,6 +63,8 @@ class Sweep:
     def __init__(self, rig: Rig, autofocus: Autofocus, anywhere: bool) -> None:
         self._rig, self._autofocus, self._anywhere = rig, autofocus, anywhere
         self._rates = Rates(rig.profile.camera.frames_per_s or 1.0)
+        self._overlap_um = OVERLAP_UM if anywhere else SAMPLE_OVERLAP_UM
+        self._blurred_um: list[float] = []  # along the last glide
         self._last_glide_fell_short = False
         self._oil_lags: int | None = None  # as the autofocus had counted them when the last glide fell short
 
@@ -65,7 +72,19 @@ class Sweep:
         return min(needed, MOST_PER_ROUND)
 
     def begin(self, needed: int = 0) -> float:
-        return self._rig.optics.field_um[0] - OVERLAP_UM
+        return self._rig.optics.field_um[0] - self._overlap_um
+
+    @property
+    def can_scout(self) -> bool:
+        """Whether a glide can find its own focus, over film that is not known yet."""
+        return self._worth_gliding(searchable_y_um(self._rig)) and can_follow(self._rig, self._pace(1))
+
+    def scout(self, lane: Lane, gap_um: Interval, end: FilmEnd) -> Seen:
+        """One glide from the gap's first end, for as long as there is film in focus."""
+        pace = self._pace(1 if gap_um[1] > gap_um[0] else -1)
+        swept = yield from Glide(self._rig, self._autofocus, lane, gap_um, pace, end).run()
+        yield from self._judge(lane, gap_um, swept)
+        self._last_glide_fell_short = False  # as it was meant to
 
     def cover(self, lane: Lane, gap_um: Interval, wanted: int) -> Seen:
         if self._oil_lags is not None and self._autofocus.oil_lags > self._oil_lags:
@@ -97,9 +116,16 @@ class Sweep:
         return gliding_s < travel_s(field_um, rig.profile.stage) + rig.still_frame_s
 
     def _glide(self, lane: Lane, gap_um: Interval) -> Seen:
-        self._focus_where_unsure(lane, gap_um)
+        way_um, pace = self._quicker_way(gap_um)
+        follows = can_follow(self._rig, pace)
+        self._focus_where_unsure(lane, (way_um[0], way_um[0]) if follows else gap_um)
+        swept = yield from Glide(self._rig, self._autofocus, lane, way_um, pace).run()
+        if not (follows or self._rig.surveying):
+            self._note_where_sharp(lane, swept)
+        yield from self._judge(lane, gap_um, swept)
+
+    def _judge(self, lane: Lane, gap_um: Interval, swept: Pass) -> Seen:
         self._last_glide_fell_short = True
-        swept = yield from Glide(self._rig, self._autofocus, lane, *self._quicker_way(gap_um)).run()
         if swept.rates:
             frames_per_s = self._rates.frames_per_s
             if swept.rates.frames_per_s < SLOW_CAMERA * frames_per_s:  # its frames cannot have overlapped
@@ -109,14 +135,14 @@ class Sweep:
                 )
                 return
             self._rates = replace(self._rates, searches_per_s=swept.rates.searches_per_s)
-        if len(swept.covered_um) > 1:
+        gaps_um = [after[0] - before[1] for before, after in pairwise(swept.covered_um)]
+        if max(gaps_um, default=0) > (0 if self._anywhere else SMALL_GAP_SHARE * abs(gap_um[1] - gap_um[0])):
             self._rig.waiter.on_passing_fault(
                 "Frames were lost or blurred in a sweep; the gaps were searched again."
             )
         covered_um = sum(high - low for low, high in swept.covered_um)
         self._last_glide_fell_short = covered_um < 0.9 * abs(gap_um[1] - gap_um[0])
         self._oil_lags = self._autofocus.oil_lags if self._last_glide_fell_short else None
-        self._note_where_sharp(lane, swept)
         kept = self._anywhere | self._in_monolayer(swept, swept.places_um[:, 1])
         yield from (Sighting(*place_um) for place_um in swept.places_um[kept].tolist())
         for low_um, high_um in self._out_to_the_glass(swept, gap_um):
@@ -133,27 +159,32 @@ class Sweep:
             return swept.covered_um
         edges_um = np.array(swept.covered_um)
         for edge, end_um in zip((0, -1), sorted(gap_um), strict=True):
-            is_near = abs(edges_um[edge, edge] - end_um) < self._rig.optics.field_um[1]
-            if is_near and not self._in_monolayer(swept, edges_um[edge, [edge]])[0]:
+            if abs(edges_um[edge, edge] - end_um) < SIDE_FIELDS * self._rig.optics.field_um[1]:
                 edges_um[edge, edge] = end_um
         return [(low_um, high_um) for low_um, high_um in edges_um.tolist()]
 
     def _note_where_sharp(self, lane: Lane, swept: Pass) -> None:
         """Sharp frames vouch for the surface, which saves stopping to focus as the lanes move away."""
-        autofocus, slight_blur = self._autofocus, self._rig.profile.thresholds.slight_blur
-        for start in () if self._rig.surveying else range(0, len(swept.blurs), FRAMES_TO_VOUCH):
+        autofocus, limits = self._autofocus, self._rig.profile.thresholds
+        blurred: list[tuple[float, float]] = []
+        for start in range(0, len(swept.blurs), FRAMES_TO_VOUCH):
             blurs = swept.blurs[start : start + FRAMES_TO_VOUCH]
-            middle = start + len(blurs) // 2
+            middle, blur = start + len(blurs) // 2, float(np.median(blurs))
             y_um, z_um = float(swept.frame_y_um[middle]), float(swept.heights_um[middle])
             if (
-                np.median(blurs) < slight_blur
+                blur < limits.slight_blur
                 and autofocus.surface.predict(lane.x_um, y_um).error_um > VOUCH_FROM_UM
             ):
                 autofocus.record(lane.x_um, y_um, z_um, VOUCH_ERROR_UM)
+            elif REFOCUS_BLUR * limits.heavy_blur < blur < limits.unsearchable_blur:
+                blurred.append((blur, y_um))
+        self._blurred_um = [y_um for _, y_um in sorted(blurred)[-1:]]
 
     def _focus_where_unsure(self, lane: Lane, gap_um: Interval) -> None:
         autofocus = self._autofocus
         unsure_um = UNSURE_LOW_POWER_FOCUS_UM if self._rig.surveying else UNSURE_FOCUS_UM
+        if self._blurred_um and min(gap_um) < self._blurred_um[0] < max(gap_um):
+            autofocus.focus_field(autofocus.look_at(lane.x_um, self._blurred_um.pop()))
         checks = int(abs(gap_um[1] - gap_um[0]) / FOCUS_CHECK_SPACING_UM) + 2
         places_um = np.linspace(*gap_um, checks)
         # At low power a lane runs from glass to glass, where there is nothing to focus on.
@@ -161,14 +192,14 @@ class Sweep:
             if autofocus.surface.predict(lane.x_um, y_um).error_um > unsure_um:
                 autofocus.focus_field(autofocus.look_at(lane.x_um, y_um))
 
+    def _pace(self, direction: int) -> GlidePace:
+        return fastest_pace(self._rig, direction, self._rates, self._overlap_um)
+
     def _quicker_way(self, gap_um: Interval) -> tuple[Interval, GlidePace]:
         """With a rolling shutter, one way can be so much faster that it pays to fly back first."""
         here_um, top_mm_s = self._rig.motion.position_um[1], self._rig.profile.stage.speed_mm_s
         low_um, high_um = sorted(gap_um)
-        ways = [
-            ((low_um, high_um), fastest_pace(self._rig, 1, self._rates)),
-            ((high_um, low_um), fastest_pace(self._rig, -1, self._rates)),
-        ]
+        ways = [((low_um, high_um), self._pace(1)), ((high_um, low_um), self._pace(-1))]
         return min(
             ways, key=lambda way: abs(way[0][0] - here_um) / top_mm_s + (high_um - low_um) / way[1].speed_mm_s
         )

@@ -14,6 +14,7 @@ from smearscan.analysis.record.events import AreaChosen
 Interval = tuple[float, float]
 
 SLIVER_UM = 2.0
+SMALL_GAP_SHARE = 0.02  # of a lane. A sample of the film is no worse without it
 POOR_LANE_SHARE = 0.35  # of the monolayer that the best lane held
 OFF_MONOLAYER_UM = 300  # of X, before a side is given up
 
@@ -38,6 +39,11 @@ class Track:
         self.searched_mm2 += (in_monolayer or self.fixed) * (high_um - low_um) * lane.width_um / 1e6
         self.length_um += high_um - low_um
         self.off_monolayer_um += 0 if in_monolayer else high_um - low_um
+
+    def length_within_um(self, span_um: Interval) -> float:
+        """Of all the stretches, between two places across the film."""
+        spans_um = np.array([each for spans_um in self._stretches.values() for each in spans_um])
+        return float(np.diff(spans_um.reshape(-1, 2).clip(*span_um)).sum())
 
     def forget_stretches(self) -> None:
         self._stretches.clear()
@@ -68,8 +74,9 @@ class Track:
         ]
         gaps: list[Interval] = []
         reached_um, end_um = within_um or self.area.y_um
+        least_um = SLIVER_UM if self.fixed else SMALL_GAP_SHARE * np.ptp(self.area.y_um)
         for from_um, to_um in [*sorted(covering), (end_um, end_um)]:
-            if min(from_um, end_um) - reached_um > SLIVER_UM:
+            if min(from_um, end_um) - reached_um > least_um:
                 gaps += [(reached_um, min(from_um, end_um)), (min(from_um, end_um), reached_um)]
             reached_um = max(reached_um, to_um)
         return min(gaps, key=lambda gap: abs(gap[0] - y_um), default=None)

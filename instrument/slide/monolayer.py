@@ -28,7 +28,8 @@ def find_monolayer(
     low_um, high_um = rig.profile.between_clips_um
     fullest: dict[float, Shot | None] = {}
     # A film is longest along its middle, so that is where its zones are widest.
-    y_um = _toward_middle_um(rig, autofocus, first)
+    middle = _toward_middle(rig, autofocus, first)
+    y_um = middle.y_um
     side = 1 if y_um < np.mean(searchable_y_um(rig)) else -1
 
     def probe(x_um: float, shot: Shot | None = None) -> Probe:
@@ -44,26 +45,28 @@ def find_monolayer(
             return Probe(x_um)
         return found
 
-    start = probe(first.x_um, first if y_um == first.y_um else None)
+    start = probe(first.x_um, middle)
     monolayer = choose_monolayer(start, probe, thinner_toward, rig.profile.thresholds)
     return monolayer, fullest[monolayer.probe.x_um] or first
 
 
-def _toward_middle_um(rig: Rig, autofocus: Autofocus, first: Shot) -> float:
+def _toward_middle(rig: Rig, autofocus: Autofocus, first: Shot) -> Shot:
     middle_um = float(np.mean(searchable_y_um(rig)))
     if abs(first.y_um - middle_um) > STEP_ACROSS_UM / 2:
         for y_um in middle_um + 2 * FIELD_SPACING_UM * np.array(
             [0, 1, -1]
         ):  # the middle itself may be a hole
-            if walk_to(rig, autofocus, first.x_um, y_um):
-                return float(y_um)
-    return first.y_um
+            if middle := walk_to(rig, autofocus, first.x_um, y_um):
+                return middle
+    return first
 
 
 def find_side_um(
-    rig: Rig, autofocus: Autofocus, places: KnownPlaces, x_um: float, y_um: float, side: int
+    rig: Rig, autofocus: Autofocus, places: KnownPlaces, from_um: tuple[float, float], side: int
 ) -> float:
     """Walks out along Y to where the film or the oil ends, focusing as it goes, as the lanes need."""
+    x_um, film_um = from_um
+    centre_um = float(np.mean(searchable_y_um(rig)))
 
     def is_film(at_y_um: float) -> bool:
         shot = autofocus.focus_field(autofocus.look_at(x_um, at_y_um))
@@ -73,7 +76,7 @@ def find_side_um(
         return True
 
     widest_um = searchable_y_um(rig)[side > 0]
-    film_um, beyond_um = y_um, None
+    beyond_um = None
     while beyond_um is None and side * (widest_um - film_um) > 1:
         next_um = film_um + side * min(STEP_ACROSS_UM, abs(widest_um - film_um))
         # Short of the slide's edge, one bare field may be just a hole or a streak.
@@ -82,7 +85,7 @@ def find_side_um(
             film_um = next_um
         else:
             beyond_um = next_um
-    while beyond_um and abs(beyond_um - film_um) > max(FINEST_ACROSS_UM, abs(film_um - y_um) / 5):
+    while beyond_um and abs(beyond_um - film_um) > max(FINEST_ACROSS_UM, abs(film_um - centre_um) / 5):
         middle_um = (film_um + beyond_um) / 2
         film_um, beyond_um = (middle_um, beyond_um) if is_film(middle_um) else (film_um, middle_um)
     return film_um + side * FINEST_ACROSS_UM / 2

@@ -121,3 +121,11 @@ def test_a_stop_always_has_its_cell_in_view(seed, places):
     rng, slack_um = np.random.default_rng(seed), np.array([70, 30])
     stop = first_stop(rng.uniform(0, 400, 2), rng.uniform(0, 400, (places, 2)), slack_um)
     assert (np.abs(stop.place_um - stop.stand_um) <= slack_um + 1).all()
+
+
+@pytest.mark.parametrize(("fixed", "gap_um"), [(True, (9000, 9200)), (False, None)])
+def test_a_small_gap_is_gone_back_for_only_in_a_fixed_area(fixed, gap_um):
+    track, lane = track_over((45_000, 49_000), 45_000, fixed), Lane(45_100, 200)
+    track.mark(lane, (5000, 9000))
+    track.mark(lane, (9200, 20_000))
+    assert track.next_gap(lane, 5000) == gap_um
