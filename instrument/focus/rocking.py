@@ -19,8 +19,9 @@ FRAME_NOISE = 0.07  # each frame has other red cells
 HEIGHT_NOISE_UM = 0.3  # a drive that still rings, over film that slopes
 PLACE_NOISE = 0.08  # shared by neighbouring frames
 MEMORY = 0.93  # of what has been learnt, at each measurement
-WORST_MISFIT = 4.0  # for each frame, in squared errors. A blur that Z does not change has more
+WORST_MISFIT = 4.0  # for each frame, in squared errors
 GUESS_ERROR_UM = 2.0
+MOST_SPREAD_UM = 1.25
 LEAST_ERROR_UM, ERROR_SHARE = 0.15, 0.15  # of the distance, as the curve's shape is only roughly known
 
 _FOCUS_UM = np.linspace(-4, 4, 65)
@@ -58,8 +59,10 @@ class Rocking:
         misfit /= max(per_frame, 1)
         fits = np.exp((misfit.min() - misfit) / 2) + 1e-30
         chances = (fits * np.exp(-known / 2)[..., None]).sum(axis=(0, 1))
-        self._learnt_misfit -= 2 * np.log(fits.sum(axis=2))
-        self._learnt_misfit -= self._learnt_misfit.min()
         z_um = float(np.average(_FOCUS_UM, weights=chances))
         spread_um = math.sqrt(np.average((_FOCUS_UM - z_um) ** 2, weights=chances))
+        if spread_um > MOST_SPREAD_UM:  # either side would explain it, as when the oil is gone
+            return None
+        self._learnt_misfit -= 2 * np.log(fits.sum(axis=2))
+        self._learnt_misfit -= self._learnt_misfit.min()
         return FilmHeight(z_um, math.hypot(spread_um, LEAST_ERROR_UM, ERROR_SHARE * z_um))

@@ -195,7 +195,7 @@ class Counting:
         # A slip is also shown by visits that find nothing, and by the check at the end.
         if self._bearings.nearest_place_um < NEAR_PLACE_UM:
             self._check_bearings()
-        self.shortlist.begin_crossing(motion.position_um[1])
+        self.shortlist.begin_crossing(motion.position_um[1], queue.wanted())
         for_later = max(queue.wanted() - MOST_PER_ROUND, 0)
         while stop := self.shortlist.next_stop(
             motion.position_um[:2], queue.wanted() - for_later, self._visitor.slack_um

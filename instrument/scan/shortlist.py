@@ -13,7 +13,7 @@ SAME_SIGHTING_UM = (10, 26)
 LIKELY_YIELD = 0.94  # leukocytes per visit, until the slide has shown its own
 WEIGHT_OF_LIKELY_YIELD = 40  # visits; on a crowded film it counts for less
 RECENT_VISITS = 280  # an older one lies too far back to be sighted again
-MOST_TOP_UP = 0.04  # of the count. So few are taken from nearby, if a crossing falls short
+MOST_TOP_UP = 0.04  # of the count. Where the crossings fall short by so few, the nearest are taken
 VISIT_MM2 = 0.004  # around a sighting, in which a visit captures every cell
 
 
@@ -58,11 +58,11 @@ class Shortlist:
         per_visit = (self._leukocytes + likely * weight) / (len(self._visited_um) + weight)
         return math.ceil(leukocytes / per_visit)
 
-    def begin_crossing(self, y_um: float) -> None:
+    def begin_crossing(self, y_um: float, wanted: int) -> None:
         """The stops that follow cross the film once, from the end of the sightings nearer to here."""
         sighted_um = self.waiting_um[:, 1] if len(self) else np.array(self._track.area.y_um)
         self._side = 1 if y_um < (sighted_um.min() + sighted_um.max()) / 2 else -1
-        self._passed_um, self._tops_up = -math.inf, bool(self._visited_um)
+        self._passed_um, self._tops_up = -math.inf, wanted <= MOST_TOP_UP * self._leukocytes
 
     def next_stop(self, here_um: tuple[float, float], wanted: int, slack_um: np.ndarray) -> Stop | None:
         """Of the best-ranked places ahead, as many as should give `wanted` by the far side."""
@@ -70,7 +70,7 @@ class Shortlist:
         ahead = np.flatnonzero(along_um >= self._passed_um)
         if wanted <= 0 or not len(ahead):
             return None
-        if self._tops_up and wanted <= MOST_TOP_UP * self._leukocytes:
+        if self._tops_up:
             upcoming = np.argsort(np.hypot(*(self.waiting_um - here_um).T))[:1]
         else:
             chosen = ahead[np.argsort(self._track.rank(self.waiting_um[ahead]))[: self.visits_for(wanted)]]

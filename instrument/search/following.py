@@ -18,7 +18,6 @@ LONGEST_ROCK_UM = 800  # of the lane, there and back: a quarter of the film's sh
 LEAST_FRAMES, MOST_FRAMES = 4, 8  # for one measurement
 LEAST_STEPS = 3  # out, over and back, so that a slope is not taken for a side
 SHARED_FRAMES = 2  # with the next measurement
-MOST_ERROR_UM = 1.3
 LEAST_THICKNESS = 0.4  # in monolayers; a few cells at a hole's rim are too little to go by
 UNSTEADY = 0.4  # of the camera's period. A frame stamped so far off its beat may be from either side
 
@@ -96,6 +95,6 @@ class Follower:
         guess_um = np.interp(y_um, ends_um, [self._guess_um(at_um) for at_um in ends_um])
         smear_um = self._pace.speed_mm_s * self._rig.camera.exposure_ms
         found = autofocus.rocking.focus_between(z_um - guess_um, blurs, smear_um)
-        if found and found.error_um < MOST_ERROR_UM:
+        if found:
             at_um, film_um = float(y_um.mean()), float(guess_um.mean() + found.z_um)
             autofocus.record(x_um, at_um, film_um, found.error_um, in_passing=True)

@@ -122,3 +122,12 @@ def test_a_profile_s_thresholds_are_used_and_stored(scan, folder, small_rig):
     result = scan(small_rig({"thresholds": {"least_coarse_sharpness": -2}}))
     assert "where -2 and -1.92 are the least" in result.reason
     assert read_run(folder).started.profile["thresholds"]["least_coarse_sharpness"] == -2
+
+
+def test_a_film_too_steep_to_follow_in_a_glide_is_still_crossed(scan, folder, small_rig):
+    slide = {"seed": 1, "tilt_um_per_mm": 12, "leukocytes_per_mm2": 30}
+    assert scan(small_rig(), area="auto", count=20, simulation=slide).status == "complete"
+    score = score_run(folder)
+    assert np.ptp(score.places_um[:, 1]) > 13_000
+    assert score.in_focus >= 0.9
+    assert not score.collided
