@@ -28,11 +28,6 @@ _FREEDOM = np.array([2.0, 3.0, 11.0, 20.0])
 # The slope and the bend show a faint film first. But the edge of a film or a hole swamps them, and grows
 # more slowly than the cells' unevenness. So growth is tested with them and without.
 _CHOICES = np.array([[1, 1, 1, 1], [0, 0, 1, 1]])
-_CLEAREST = np.array([[0, 0, 1, 0]])
-# On a film so small that its edges are everywhere, it is also tested on the half of the places with the
-# least slope, and on the clearest band. The two slopes are weighed as on an upside-down slide.
-PLACES_TO_CHOOSE_FROM = 32
-FAR_FILM_GROWS_BY = 1.8
 LEAST_SCATTER = 1.5  # times the root of 1 / freedom: a few places may agree by luck
 MOST_FRAMES_TRUSTED = 2  # at one place; frames close together share much of what they see
 # Taking off too much noise would make the film seem nearer. So only this much of it is, the less in the bands
@@ -108,41 +103,17 @@ def growth_bounds(
     near: Sequence[np.ndarray],
     noises: tuple[np.ndarray, np.ndarray],
     sigmas: float,
-    near_edges: bool,
 ) -> tuple[float, float]:
     """The least and the most by which the logarithm of unevenness has grown, between the same places.
 
-    `noises` are those of the far frames and of the near ones, which must be no less. `near_edges` lets the
-    calmest places decide. That errs more often, so the caller must allow for it.
+    `noises` are those of the far frames and of the near ones, which must be no less.
     """
     far_noise, noise = noises
     far_energy, near_energy = unevenness(far) + (noise - far_noise), unevenness(near)
     frames = min(float(np.mean([len(patterns) for patterns in (*far, *near)])), MOST_FRAMES_TRUSTED)
-    if len(far) < PLACES_TO_CHOOSE_FROM or not near_edges:
-        return _bounds(far_energy, near_energy, _CHOICES, noise, frames, sigmas)
-    slopes = np.maximum(far_energy[:, 0], near_energy[:, 0] / FAR_FILM_GROWS_BY)
-    choices = np.vstack([_CHOICES, _CLEAREST])
-    least, most = np.max(
-        [
-            _bounds(far_energy[places], near_energy[places], choices, noise, frames, sigmas)
-            for places in (slice(None), slopes <= np.median(slopes))
-        ],
-        axis=0,
-    )
-    return float(least), float(most)
-
-
-def _bounds(
-    far_energy: np.ndarray,
-    near_energy: np.ndarray,
-    choices: np.ndarray,
-    noise: np.ndarray,
-    frames: float,
-    sigmas: float,
-) -> tuple[float, float]:
     places = len(far_energy)
     typical = np.sqrt(np.median(far_energy, axis=0) * np.median(near_energy, axis=0))
-    weights = choices * _FREEDOM * np.maximum(1 - noise / typical, 0.01) ** 3
+    weights = _CHOICES * _FREEDOM * np.maximum(1 - noise / typical, 0.01) ** 3
     weights /= weights.sum(axis=1, keepdims=True)
     trusted = np.minimum(TRUSTED_NOISE * noise, MOST_NOISE_OF_FAR * np.median(far_energy, axis=0))
     ratios = np.exp(_GROWTHS)[:, None, None]
@@ -160,5 +131,5 @@ def _bounds(
 
 
 def _last_while(holds: np.ndarray) -> float:
-    """The largest growth up to which it holds without a break, for any choice of bands."""
+    """The largest growth up to which it holds without a break, for either choice of bands."""
     return float(_GROWTHS[max(np.cumprod(holds, axis=0).sum(axis=0).max() - 1, 0)])

@@ -9,9 +9,10 @@ from smearscan.instrument.slide.evidence import Evidence
 from smearscan.instrument.slide.wedge import LEAST_RED_CELLS
 
 STEPS_PER_WORKING_DISTANCE = 3.5  # two steps past focus are then still well clear
-FALLEN = 0.35  # of the unevenness so far; from place to place it varies by less
+FALLEN = 0.3  # of the highest unevenness so far, at every place that is tried
 LEAST_STEP_UM = 10  # a shorter one would show nothing new
 PLAIN_FALL_OVER_NOISE = 100  # a film within 100 µm of focus has more
+MOST_RIMS = 3
 FINER_STEPS = 2.5
 STARK_CONTRAST = 0.25  # film a step from focus has under 0.05, and a bubble's rim 0.5
 MOST_STARK_LOOKS = 4  # about 3 s, in which a bubble may pass
@@ -24,6 +25,8 @@ class Approach:
         self._sights: list[tuple[float, Shot]] = []  # one for each step, with its unevenness
         self.highest_um = rig.envelope.blind_limit_um
         self._stark_looks = 0
+        # Even the blind stretch is watched: a thick slide's film lies in it, as may any after a knob turn.
+        self._z_um = rig.envelope.far_um + self._step_um
 
     @property
     def is_blocked(self) -> bool:
@@ -31,43 +34,42 @@ class Approach:
 
     def rise(self) -> Shot | None:
         """A frame in focus. None if no film was shown to be near, or none came into focus."""
+        if self._rig.surveying:  # a low-power objective cannot reach the slide within the limit
+            self.evidence.earned_um = math.inf
+        for _ in range(MOST_RIMS + 1):
+            found, has_fallen = self._rise_until_fall()
+            if not (has_fallen and self._sights):
+                return found
+            # Focus should lie behind us. A passing bubble spoils one climb.
+            highest = max(self._sights, key=lambda sight: sight[0])
+            if found := self._climb_again(highest[1]) or self._climb_again(highest[1]):
+                return found
+            if self._rig.look().quality.contrast > STARK_CONTRAST:
+                return None
+            self._sights.remove(highest)  # nothing comes into focus near it, so it was the rim of a hole
+        return None
+
+    def _rise_until_fall(self) -> tuple[Shot | None, bool]:
+        """A frame in focus, if there is one, and whether the film's unevenness has fallen instead."""
         rig, evidence = self._rig, self.evidence
-        if rig.surveying:  # a low-power objective cannot reach the slide within the limit
-            evidence.earned_um = math.inf
-        # Even the blind stretch is watched: a thick slide's film lies in it, as may any after a knob turn.
-        z_um = rig.envelope.far_um + self._step_um
-        while shot := self._look_for_film(z_um):
-            if passed := self._just_passed():
-                if self._is_film(found := self._climb_again(passed)):
-                    return found
-                self._allow(z_um)
-                rig.motion.move(shot.x_um, shot.y_um, z_um)
+        while shot := self._look_for_film(z_um := self._z_um):
             if shot.quality.contrast > rig.profile.thresholds.film_in_sight_contrast:
                 if self._is_film(found := self._climb(shot)):
-                    return found
+                    return found, False
                 if not found and shot.quality.contrast > STARK_CONTRAST:
                     # Only a film at focus or a bubble looks so. A bubble would hide the film as we passed it.
                     self._sights.pop()
                     self._stark_looks += 1
                     if self.is_blocked:
-                        return None
+                        return None, False
                     continue
             next_um = min(z_um + self._step_um, rig.envelope.limit_um)
             if evidence.earned_um < z_um + LEAST_STEP_UM:
-                evidence.earn_rise(z_um, next_um)
+                evidence.earn_rise(z_um)
             if min(next_um, evidence.earned_um) < z_um + min(LEAST_STEP_UM, max(next_um - z_um, 1)):
-                return None
-            z_um = min(next_um, evidence.earned_um)
-        # Focus lies behind us. A passing bubble spoils one climb.
-        _, best = max(self._sights, key=lambda sight: sight[0], default=(0, None))
-        return best and (self._climb_again(best) or self._climb_again(best))
-
-    def _just_passed(self) -> Shot | None:
-        """The last sight but one, if it stands out. A faint film can be passed without coming into sight."""
-        *earlier, before, last = [0.0, 0.0, *(seen for seen, _ in self._sights)]
-        stands_out = before > max(*earlier, PLAIN_FALL_OVER_NOISE, last / FALLEN)
-        is_blind = self.highest_um <= self._rig.envelope.blind_limit_um
-        return self._sights[-2][1] if stands_out and not is_blind else None
+                return None, False
+            self._z_um = min(next_um, evidence.earned_um)
+        return None, True
 
     def _is_film(self, shot: Shot | None) -> bool:
         """Under a narrow condenser, a false peak far short of focus can seem to show a few cells."""
@@ -77,8 +79,7 @@ class Approach:
         """Each step is at another place, so that no hole can hide the film. None once it is fading."""
         self._allow(z_um)
         self.highest_um = max(self.highest_um, z_um)
-        # One place may stand out, as at the rim of a hole, so the second highest sets the bar.
-        bar = sorted([self.evidence.far_level] * 2 + [*(seen for seen, _ in self._sights)])[-2]
+        bar = max([self.evidence.far_level, *(seen for seen, _ in self._sights)])
         is_blind = z_um <= self._rig.envelope.blind_limit_um
         least = FALLEN * (
             bar * (bar > PLAIN_FALL_OVER_NOISE) if is_blind else max(bar, self.evidence.least_at(z_um))

@@ -25,7 +25,6 @@ FIRST_FOCUS_ERROR_UM = 0.6  # half a field's finest step
 LOW_POWER_ERROR_UM = 3.0
 BY_HAND_ERROR_UM = 10
 BY_HAND_STEP_UM = 2.0
-MEASURABLE_UM = (400, 2000)  # distances of a film that is out of reach
 ASIDE_UM = 60  # more than a cheap stage's play
 NEVER_SHARP = "something came near focus, but never sharp. Check that there is oil, with no bubble."
 LIMITS_VOID = (
@@ -107,18 +106,16 @@ def _approach_sites(rig: Rig, autofocus: Autofocus, site_um: tuple[float, float]
     tried = [Approach(rig, autofocus, Evidence(rig, site_um))]
     if shot := tried[0].rise():
         return FirstFocus(shot, tried[0].evidence.thinner_toward)
-    if tried[0].is_blocked:
-        return f"Focus: {NEVER_SHARP}"
-    first = tried[0].evidence
-    stain = find_stain(rig)
-    # There may still be a tiny film where we began. Its close rows are the weaker test, and not for others.
-    tiny_film = stain is None and not first.film_fills_rows
-    stain = stain or Stain([site_um], first.thinner_toward, is_tinted=False)
+    if tried[0].is_blocked or tried[0].evidence.is_upside_down:
+        return f"Focus: {_why_not_reached(rig, tried)}"
+    stain = find_stain(rig) or Stain([site_um], tried[0].evidence.thinner_toward, is_tinted=False)
     for site_um in stain.sites_um:
         frames_a_place = FRAMES_FOR_FAINT_FILM if site_um == stain.sites_um[-1] else 1
-        tried.append(Approach(rig, autofocus, Evidence(rig, site_um, frames_a_place, tiny_film)))
+        tried.append(Approach(rig, autofocus, Evidence(rig, site_um, frames_a_place)))
         if shot := tried[-1].rise():
             return FirstFocus(shot, stain.thinner_toward)
+        if tried[-1].evidence.is_upside_down:
+            break
     if not (stain.is_tinted or any(approach.evidence.has_seen_film for approach in tried)):
         raise RunShort("no film found: the slide shows no stain along its length")
     return f"Focus: {_why_not_reached(rig, tried)}"
@@ -131,12 +128,13 @@ def _why_not_reached(rig: Rig, tried: list[Approach]) -> str:
         )
     if any(approach.evidence.film_faces_us or approach.is_blocked for approach in tried):
         return NEVER_SHARP
-    last = tried[-1].evidence
-    is_measured = MEASURABLE_UM[0] < last.least_distance_um < MEASURABLE_UM[1]
-    far = f"at least {round(last.least_distance_um, -1):.0f} µm" if is_measured else "too far to measure,"
+    if tried[-1].evidence.is_upside_down:
+        return (
+            "the film is out of reach: it lies about a slide's thickness away, so the slide is upside down."
+        )
     return (
-        f"the film is out of reach: there is stain, but it lies {far} beyond the height that is safe for any "
-        "slide. The slide is upside down, or too thin and pale to approach safely."
+        "the film is out of reach: there is stain, but too little shows to measure how far off it lies. The "
+        "slide is upside down, or too thin and pale to approach safely."
     )
 
 

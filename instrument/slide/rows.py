@@ -8,8 +8,8 @@ from smearscan.instrument.devices.rig import Rig
 Place = tuple[float, float]
 
 PLACES_IN_A_ROW = 8
-# Places closer than a hole is wide all see the same hole, and so count as one. Only a tiny film needs them.
-SPACING_UM, CLOSE_SPACING_UM = 600, 120
+# Places closer than a hole is wide all see the same hole, and so count as one.
+SPACING_UM = 600
 ALONG, ACROSS = np.array([0.2, 0.98]), np.array([0.98, -0.2])  # streaks run along X
 ROW_OFFSETS = (0, 1.2, -1.2, -2.4, 2.4, 3.6)  # in spacings
 ROWS_REACH = np.array([1.9, 3.7])  # of the first three, in spacings along X and Y
@@ -17,11 +17,12 @@ MOST_SMEAR_UM = 8  # a third of the finest pattern that is measured
 LATE = 1.25  # a stage that takes this much longer than its profile says was not where the frames assume
 
 
-def rows_around(rig: Rig, site_um: Place, spacing_um: float) -> list[list[Place]]:
+def rows_around(rig: Rig, site_um: Place) -> list[list[Place]]:
     """They keep in from the ends of travel. On a stage with little of it they lie closer."""
     steps = np.arange(PLACES_IN_A_ROW) - (PLACES_IN_A_ROW - 1) / 2
+    spacing_um: float = SPACING_UM
     for _ in range(8):
-        middle_um = _moved_in(rig, site_um, spacing_um * ROWS_REACH)
+        middle_um = moved_in(rig, site_um, spacing_um * ROWS_REACH)
         rows = [
             [(x_um, y_um) for x_um, y_um in (middle_um + spacing_um * offsets).tolist()]
             for offsets in (row * ACROSS + np.outer(steps, ALONG) for row in ROW_OFFSETS)
@@ -32,7 +33,7 @@ def rows_around(rig: Rig, site_um: Place, spacing_um: float) -> list[list[Place]
     return [[site_um] * PLACES_IN_A_ROW]
 
 
-def _moved_in(rig: Rig, site_um: Place, reach_um: np.ndarray) -> np.ndarray:
+def moved_in(rig: Rig, site_um: Place, reach_um: np.ndarray) -> np.ndarray:
     corners_um = site_um + np.outer((-1, 1), reach_um)
     return site_um + ([rig.motion.nearest_reachable_um(*at) for at in corners_um] - corners_um).sum(axis=0)
 

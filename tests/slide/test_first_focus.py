@@ -14,7 +14,7 @@ from smearscan.instrument.focus.autofocus import Autofocus
 from smearscan.instrument.operator import Operator
 from smearscan.instrument.setup.storing import store_bench
 from smearscan.instrument.slide.evidence import Evidence
-from smearscan.instrument.slide.first_focus import FRAMES_FOR_FAINT_FILM, find_first_focus, go_to_first_site
+from smearscan.instrument.slide.first_focus import find_first_focus, go_to_first_site
 from smearscan.instrument.slide.rows import SPACING_UM, rows_around
 
 BLIND_LIMIT_UM = -310
@@ -60,38 +60,43 @@ HOLED_AND_UPSIDE_DOWN = {
 }
 
 
-def test_close_rows_that_agree_by_luck_earn_only_a_first_step(simulated_rig, edited_profile):
+@pytest.mark.parametrize(("thicker_um", "upside_down"), [(-290, False), (300, True)])
+def test_a_map_tells_a_thin_holed_slide_from_one_upside_down(
+    simulated_rig, edited_profile, thicker_um, upside_down
+):
     profile = edited_profile("sim-bench", SMALL_FRAMES_NARROW_CONDENSER)
-    rig, _ = simulated_rig(profile, seed=527, thicker_um=150, **HOLED_AND_UPSIDE_DOWN)
-    evidence = Evidence(rig, go_to_first_site(rig), FRAMES_FOR_FAINT_FILM, tiny_film=True)
-    evidence.earn_rise(BLIND_LIMIT_UM, 0)
-    assert evidence.earned_um < BLIND_LIMIT_UM + 50
+    slide = HOLED_AND_UPSIDE_DOWN | {"upside_down": upside_down}
+    rig, _ = simulated_rig(profile, seed=527, thicker_um=thicker_um, **slide)
+    evidence = Evidence(rig, go_to_first_site(rig))
+    evidence.earn_rise(BLIND_LIMIT_UM)
+    assert "map" in dict(rig.diary.figures)
+    assert (evidence.film_faces_us, evidence.is_upside_down) == (not upside_down, upside_down)
 
 
-def test_a_stage_quicker_than_its_profile_earns_only_a_first_step(simulated_rig, edited_profile):
+def test_a_stage_quicker_than_its_profile_earns_no_rise(simulated_rig, edited_profile):
     cautious = {"stage.speed_mm_s": 3.6, "stage.speed_property": None}
     profile = edited_profile("sim-bench", SMALL_FRAMES_NARROW_CONDENSER | cautious)
     rig, _ = simulated_rig(profile, seed=617, thicker_um=150, **HOLED_AND_UPSIDE_DOWN)
     evidence = Evidence(rig, go_to_first_site(rig, (28_000, 12_000)))
-    evidence.earn_rise(BLIND_LIMIT_UM, 0)
-    assert evidence.earned_um < BLIND_LIMIT_UM + 50
+    evidence.earn_rise(BLIND_LIMIT_UM)
+    assert evidence.earned_um == BLIND_LIMIT_UM
 
 
 def test_rows_at_the_end_of_travel_keep_their_spacing(simulated_rig, edited_profile):
     rig, _ = simulated_rig(edited_profile("sim-budget", {"stage.y_mm": [8, 20]}), start_mm=[45, 8])
-    rows = rows_around(rig, go_to_first_site(rig), SPACING_UM)
+    rows = rows_around(rig, go_to_first_site(rig))
     assert math.dist(*rows[0][:2]) == pytest.approx(SPACING_UM, abs=1)
     assert len(rows) >= 2
 
 
-def test_a_wide_film_whose_stain_is_missed_is_not_taken_for_a_tiny_one(simulated_rig, edited_profile):
+def test_a_wide_film_whose_stain_is_missed_is_still_out_of_reach(simulated_rig, edited_profile):
     changes = {"simulator.camera.width_px": 1024, "simulator.camera.height_px": 768}
     changes |= {"simulator.camera.stale_frame_after_move": True}  # which swamps the comparison of stain
     profile = edited_profile("sim-bench", changes | {"simulator.condenser_na": 0.3})
     rig, world = simulated_rig(profile, seed=509, thicker_um=300, **HOLED_AND_UPSIDE_DOWN)
     with pytest.raises(HardwareError, match="out of reach"):
         find_first_focus(rig, Autofocus(rig), checks_camera=True)
-    assert highest_um(world) < BLIND_LIMIT_UM + 50
+    assert highest_um(world) < BLIND_LIMIT_UM + 4
     assert not world.collided
 
 
@@ -118,7 +123,7 @@ def test_a_stage_too_fast_for_its_camera_stops_at_each_place(simulated_rig, edit
     fast |= {"stage.speed_mm_s": 35, "simulator.xy.speed_mm_s": 35}
     rig, world = simulated_rig(edited_profile("sim-bench", fast))
     evidence = Evidence(rig, go_to_first_site(rig))
-    evidence.earn_rise(BLIND_LIMIT_UM, 0)
+    evidence.earn_rise(BLIND_LIMIT_UM)
     assert [len(patterns) for patterns in evidence._far[:8]] == 8 * [1]
     assert evidence.earned_um > BLIND_LIMIT_UM + 100
     assert not world.collided

@@ -24,6 +24,11 @@ STEPS = {
         "Z {z_um:.0f} µm, {places:.0f} places: {over_noise:.1f} times the noise, grew by "
         "{least_growth:.1f} to {most_growth:.1f}",
     ),
+    "map": (
+        "The film's distance, by a map from two heights. Over 20 it faces the objective, and under -20 the "
+        "slide is upside down.",
+        "x {x_mm:.1f}, y {y_mm:.1f} mm: {log_odds:.0f}",
+    ),
     "stain": (
         "Stain along the slide. Under 1 times the least that counts, the slide is blank.",
         "darkness differs by {darkening:.1%} and tint by {tint:.1%}: {over_least:.1f} times the least",
