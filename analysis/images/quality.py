@@ -64,7 +64,9 @@ class FieldQuality:
     @property
     def crispness(self) -> float:
         """Coarse detail over detail three times as large, less the noise. No stain or cell shape sways it."""
-        detail = math.exp(self._coarse_energy) - math.exp(self._noise._coarse_energy)
+        # The blank may be from before the exposure was raised, and a brighter frame has less noise.
+        brighter = max(float(self._noise._density.mean() - self._density.mean()), 0)
+        detail = math.exp(self._coarse_energy) - math.exp(self._noise._coarse_energy - 2 * brighter)
         return math.log(max(detail, 1e-12)) - self._cell_energy
 
     @property

@@ -38,8 +38,9 @@ class Thresholds(Strict):
     cells_over_noise: PositiveFloat = 4  # twice the noise in amplitude
 
     # At best focus a film must pass both. Real fields have a coarse sharpness of -3.3 to -5.3 and a crispness
-    # of -0.3 to -1.4. With no oil, simulated ones have under -5.5 and under -2.1.
-    least_coarse_sharpness: float = -5.85
+    # of -0.3 to -1.4. With no oil, simulated ones have a crispness under -2.1; oiled rouleaux are as
+    # little sharp as -6.
+    least_coarse_sharpness: float = -6.3
     least_crispness: float = -1.92
     oil_follows_within_s: float = Field(3.5, ge=0, le=30)  # users of oil lenses report 2 to 3 s
 

@@ -56,7 +56,8 @@ class Approach:
             if shot.quality.contrast > rig.profile.thresholds.film_in_sight_contrast:
                 if self._is_film(found := self._climb(shot)):
                     return found, False
-                if not found and shot.quality.contrast > STARK_CONTRAST:
+                had_room = evidence.earned_um >= z_um + self._step_um / 2  # else focus may lie just ahead
+                if had_room and not found and shot.quality.contrast > STARK_CONTRAST:
                     # Only a film at focus or a bubble looks so. A bubble would hide the film as we passed it.
                     self._sights.pop()
                     self._stark_looks += 1

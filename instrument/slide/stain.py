@@ -12,6 +12,7 @@ MOST_DIMMINGS = 3
 SITES = 9  # under 4 mm apart, and the shortest film is 15 mm long
 OVER_NOISE = 6  # standard errors; the range of nine reaches 4.4 once in 20 times
 TINT_OF_DARKENING = 0.035  # a camera's three colours do not follow the light quite alike
+TINT_OF_STAIN = 0.07  # a webcam's rounding gives up to 0.05, and a pale film beside the oil's edge 0.12
 PLAIN_TINT = 2
 NEARLY_AS_THICK = 0.6
 # From the logarithms of red, green and blue, to darkness and two tints.
@@ -63,4 +64,5 @@ def find_stain(rig: Rig) -> Stain | None:
     thick = thick if thick in tailward and amounts[thick] > NEARLY_AS_THICK * amounts[most] else most
     stained = dict.fromkeys([tailward[np.abs(amounts[tailward] - amounts[most] / 2).argmin()], thick])
     places_um = [(float(sites_um[site, 0]), float(sites_um[site, 1])) for site in stained]
-    return Stain(places_um, toward, is_tinted=bool(clearness[1:].max() >= 1))
+    is_tinted = (clearness[1:] >= 1) & (np.ptp(stains[:, 1:], axis=0) > TINT_OF_STAIN * np.ptp(stains[:, 0]))
+    return Stain(places_um, toward, bool(is_tinted.any()))

@@ -277,3 +277,10 @@ def test_a_film_too_faint_to_be_in_sight_is_not_passed(simulated_rig, edited_pro
     shot = approach(rig)
     assert in_focus(world, shot)
     assert highest_um(world) < shot.z_um + 110
+
+
+def test_a_dark_film_just_past_the_blind_limit_is_not_taken_for_a_bubble(simulated_rig, edited_profile):
+    profile = edited_profile("sim-bench", SMALL_FRAMES_NARROW_CONDENSER)
+    rig, world = simulated_rig(profile, red_cells="rouleaux", stain="blue", start_mm=[30, 12])
+    rig.envelope.blind_limit_um = world.best_focus_um(30_000, 12_000) - 8
+    assert in_focus(world, approach(rig))

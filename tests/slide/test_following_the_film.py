@@ -1,5 +1,9 @@
+import cv2
+import numpy as np
 import pytest
 
+from smearscan.analysis.images.quality import FieldQuality
+from smearscan.analysis.images.shading import Shading
 from smearscan.instrument.errors import HardwareError
 from smearscan.instrument.focus.autofocus import Autofocus
 from smearscan.instrument.slide.checks import focus_exactly
@@ -76,3 +80,19 @@ def test_a_film_with_no_oil_is_refused_whatever_its_red_cells(simulated_rig, red
     autofocus, first, _ = approach(rig)
     with pytest.raises(HardwareError, match=r"blurred even at its best.*oil"):
         focus_exactly(rig, autofocus, first.x_um, first.y_um)
+
+
+def test_a_pale_film_is_not_refused_for_the_noise_of_a_dim_blank():
+    random = np.random.default_rng(0)
+    film = np.ones((400, 400))
+    for x_px, y_px in random.integers(0, 400, (25, 2)).tolist():
+        cv2.circle(film, (x_px, y_px), 18, 0.96, -1)
+
+    def frame(light):
+        return np.dstack(3 * [light + random.normal(0, 1.5, film.shape)]).round().astype(np.uint8)
+
+    def crispness(blank_level):
+        flat_field = np.full((400, 400, 3), blank_level, np.uint8)
+        return FieldQuality(frame(225 * film), 0.2, Shading(frame(blank_level), flat_field)).crispness
+
+    assert crispness(80) == pytest.approx(crispness(225), abs=0.2)

@@ -43,7 +43,7 @@ STEPS = {
         "x {x_mm:.1f} mm: {per_mm2:.0f} per mm², {overlapped:.0%} overlapped",
     ),
     "sharpness": (
-        "The film at best focus. A sharpness under about -5.9 or a crispness under -1.9 means no oil, "
+        "The film at best focus. A sharpness under about -6.3 or a crispness under -1.9 means no oil, "
         "a bubble or a dirty objective.",
         "Z {z_um:.1f} µm: sharpness {sharpness:.1f}, crispness {crispness:.1f}",
     ),
