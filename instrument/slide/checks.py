@@ -31,16 +31,21 @@ def focus_exactly(rig: Rig, autofocus: Autofocus, x_um: float, y_um: float) -> S
             and quality.crispness >= limits.least_crispness
         )
 
+    def sharpest_of_stack() -> Shot:
+        heights_um = autofocus.predict_um(x_um, y_um) + np.array(STACK_UM)
+        return max(map(autofocus.look_from, heights_um), key=lambda shot: shot.middle_sharpness)
+
     rig.keep_exposure(autofocus.look_at(x_um, y_um).image)
     for has_waited in (False, True):
-        heights_um = autofocus.predict_um(x_um, y_um) + np.array(STACK_UM)
-        best = max(map(autofocus.look_from, heights_um), key=lambda shot: shot.middle_sharpness)
+        best, exposure_ms = sharpest_of_stack(), rig.camera.exposure_ms
+        rig.keep_exposure(best.image)  # oil that was still on its way had dimmed the picture
+        if rig.camera.exposure_ms != exposure_ms:
+            best = sharpest_of_stack()
         sharpness, crispness = best.quality.coarse_sharpness, best.quality.crispness
         rig.diary.note("sharpness", z_um=best.z_um, sharpness=sharpness, crispness=crispness)
         if is_sharp(best) and autofocus.standard.shows_cells(best):
             autofocus.standard.learn_film(best)
             autofocus.standard.learn_red_cells(best)
-            rig.keep_exposure(best.image)  # oil that was still on its way dims the picture
             return best
         if not has_waited:
             rig.wait_for_oil(is_sharp)
