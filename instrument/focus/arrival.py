@@ -3,6 +3,9 @@
 A short exposure freezes the last micrometre of a move, and the frame is read out while the stage rings.
 """
 
+import math
+from collections import deque
+
 import numpy as np
 
 from smearscan.instrument.devices.drives import ARRIVING_S
@@ -22,6 +25,7 @@ class Arrivals:
         self._rig = rig
         self._hurries = bool(rig.camera.stale_frames or rig.profile.stage.position_reads_per_s)
         self._frames = 0
+        self._losses: deque[np.ndarray] = deque(maxlen=FIRST_TRIALS)
 
     @property
     def early_s(self) -> float:
@@ -36,7 +40,8 @@ class Arrivals:
         if self._frames > FIRST_TRIALS and self._frames % TRIAL_EVERY:
             return early
         settled = self._rig.look()
-        losses = _sharpnesses(settled) - _sharpnesses(early)
+        self._losses.append(_sharpnesses(settled) - _sharpnesses(early))
+        losses = np.concatenate(self._losses) * math.sqrt(len(self._losses) / FIRST_TRIALS)  # one is noisy
         self._hurries = bool(np.median(losses) < MOST_LOSS and np.median(np.abs(losses)) < MOST_CHANGE)
         return settled
 

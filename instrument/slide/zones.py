@@ -23,6 +23,7 @@ START_WITHIN_UM = 1200  # of a probe
 TAIL_THICKNESS = 0.55
 FURTHEST_TAIL_UM = 15_000
 THINNED = 0.55
+HEAPS_TO_FOLLOW = 3  # probes
 UNEVEN = 1.5  # times the usual gaps
 LEAST_OF_USUAL, MOST_OF_USUAL = 0.2, 2.0  # red cells per mm² in any monolayer
 
@@ -91,7 +92,7 @@ class _Walk:
         fresh_um, sureness = self._x_um[probed:], self._sureness[probed:]
         if not len(fresh_um):
             return None
-        if x_um := self._toward_unseen_tail_um(limits):
+        if x_um := self._toward_unseen_tail_um(limits) or self._past_heaps_um(limits):
             return x_um
         if self._sureness[:probed].max(initial=0) > SURE:
             best, tailward = self._film[self._sureness[:probed].argmax()], self._likeliest_tailward
@@ -107,6 +108,16 @@ class _Walk:
         novelty = np.minimum(away_um.min(axis=1) / NOVEL_UM, 1)
         worth = (doubt * novelty + 0.1 * sureness) / (1 + away_um[:, -1] / TRAVEL_UM)
         return float(fresh_um[worth.argmax()])
+
+    def _past_heaps_um(self, limits: Thresholds) -> float | None:
+        """A film's head has a thin rim, which can pass for its tail. So heaps are followed to their end."""
+        heaps = sum(_is_heaped(each, limits) for each in self._film)
+        if heaps >= HEAPS_TO_FOLLOW and _is_heaped(self.best().probe, limits):
+            for way in (1, -1):
+                end = max(self._probes, key=lambda each: way * each.x_um)
+                if end.fields and end.overlapped > limits.poor_overlapped:
+                    return end.x_um + way * STEP_UM
+        return None
 
     def _toward_unseen_tail_um(self, limits: Thresholds) -> float | None:
         """Crowded film is the best that there is only once the film has been seen to thin."""
@@ -155,9 +166,14 @@ class _Walk:
         )
 
 
+def _is_heaped(probe: Probe, limits: Thresholds) -> bool:
+    is_crowded = probe.per_mm2 > MOST_OF_USUAL * limits.usual_red_cells_per_mm2
+    return is_crowded and probe.overlapped > limits.thick_overlapped
+
+
 def _judged(found: Monolayer, limits: Thresholds) -> Monolayer:
     best, usual = found.probe, limits.usual_red_cells_per_mm2
-    is_heaped = best.per_mm2 > MOST_OF_USUAL * usual and best.overlapped > limits.thick_overlapped
+    is_heaped = _is_heaped(best, limits)
     if is_heaped or best.per_mm2 < LEAST_OF_USUAL * usual:
         raise RunShort(
             f"no monolayer found: the film is too {'thick' if is_heaped else 'thin'}, with "

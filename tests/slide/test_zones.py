@@ -114,3 +114,16 @@ def test_a_long_sparse_head_is_not_taken_for_a_crowded_monolayer():
         return Probe(x_um, tuple(replace(one, overlapped=min(one.overlapped, 0.33)) for one in found.fields))
 
     assert 0.75 < long_film(choose(probe, 37.4, 1).probe.x_um / 1000) < 1.3
+
+
+def test_the_thin_rim_of_the_head_is_not_taken_for_the_tail():
+    def long_head(x_mm):
+        return float(np.interp(x_mm, [20.05, 20.6, 36, 46, 50, 54, 59], [0, 4.5, 3.2, 1.15, 1, 0.85, 0]))
+
+    def probe(x_um):
+        if round(x_um) == 20_120:
+            return probe_of(x_um, 3700, 0.08, 0.08, gap_share=0.3)
+        is_heaped = long_head(x_um / 1000) > 2.5
+        return probe_of(x_um, 19_500, 0.96, 0.3) if is_heaped else film_probe(long_head, 7000)(x_um)
+
+    assert 0.8 < long_head(choose(probe, 23.32, -1).probe.x_um / 1000) < 1.3
