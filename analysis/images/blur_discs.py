@@ -15,13 +15,17 @@ from scipy.special import j0, j1, jv
 WINDOW = 0.3  # of a frame's height: the standard deviation of the weights with which its slope is taken
 WINDOW_SHOWS_AS = 0.24  # since the frame cuts those weights off
 _PER_UM = np.linspace(2e-5, 0.07, 700)  # radians; finer than this is lost in the window
-# What is fitted: a blur's radius over its distance, for a condenser of NA 0.2 to 1.2; the size of holes and
-# the like, in µm; the cells' own unevenness beside theirs; and the noise beside both.
-_LOG_BOUNDS = np.log([(0.13, 1.3), (10, 2000), (1e-6, 1), (1e-4, 1)])
-_STARTS = np.log([(spread, 200, 0.003, 0.02) for spread in np.geomspace(0.15, 1.2, 22)])
+# What is fitted. By their logarithms: a blur's radius over its distance, for a condenser of NA 0.2 to 1.2;
+# the size of holes and the like, in µm; the cells' own unevenness beside theirs; and the noise beside both.
+# Last, how soft the disc is. A lamp that only fades toward the rim would otherwise make a far film seem near.
+_BOUNDS = [*np.log([(0.13, 1.3), (10, 2000), (1e-6, 1), (1e-4, 1)]), (0, 1)]
+_STARTS = [
+    [np.array([*np.log((spread, 200, 0.003, 0.02)), softness]) for spread in np.geomspace(0.15, 1.2, count)]
+    for softness, count in ((0.0, 22), (0.9, 7))
+]
 # Before its first calibration, the camera may lie any way round.
 _TURNS = np.array([[[1, 0], [0, 1]], [[1, 0], [0, -1]], [[0, 1], [1, 0]], [[0, 1], [-1, 0]]])
-_FIRST_STEPS = np.vstack([np.diag([0.06, -1.0, 2.0, -1.0]), np.zeros(4)])
+_FIRST_STEPS = np.vstack([np.diag([0.06, -1.0, 2.0, -1.0, 0.08]), np.zeros(5)])
 
 
 def slope_of(pattern: np.ndarray) -> np.ndarray:
@@ -56,17 +60,19 @@ class TwoMaps:
 
     def fit(self, distance_um: float) -> float:
         """The logarithm of the likelihood of the best film that lies so far from the near map."""
-        start = min(_STARTS, key=lambda logs: self._misfit(logs, distance_um))
-        options = {"xatol": 1.0, "fatol": 0.5, "initial_simplex": start + _FIRST_STEPS}
-        best = minimize(
-            self._misfit, start, (distance_um,), "Nelder-Mead", bounds=_LOG_BOUNDS, options=options
-        )
-        return -float(best.fun)
+        return -min(self._least_misfit(starts, distance_um) for starts in _STARTS)
 
-    def _misfit(self, logs: np.ndarray, distance_um: float) -> float:
-        spread, hole_um, cells, noise = np.exp(logs)
+    def _least_misfit(self, starts: list[np.ndarray], distance_um: float) -> float:
+        start = min(starts, key=lambda values: self._misfit(values, distance_um))
+        options = {"xatol": 1.0, "fatol": 0.5, "initial_simplex": start + _FIRST_STEPS}
+        return float(
+            minimize(self._misfit, start, (distance_um,), "Nelder-Mead", bounds=_BOUNDS, options=options).fun
+        )
+
+    def _misfit(self, values: np.ndarray, distance_um: float) -> float:
+        (spread, hole_um, cells, noise), softness = np.exp(values[:-1]), values[-1]
         film = self._window * ((1 + (hole_um * _PER_UM) ** 2) ** -1.5 + cells)  # holes have sharp edges
-        near, far = (_disc(spread * um) for um in (distance_um, distance_um + self._lever_um))
+        near, far = (_disc(spread * um, softness) for um in (distance_um, distance_um + self._lever_um))
         between = self._covariance(film * near * far)
         matrix = np.block(
             [[self._covariance(film * near**2), between], [between, self._covariance(film * far**2)]]
@@ -83,5 +89,7 @@ class TwoMaps:
         return np.block([[even - along, mixed], [mixed, even + along]])
 
 
-def _disc(radius_um: float) -> np.ndarray:
-    return 2 * j1(radius_um * _PER_UM) / (radius_um * _PER_UM)
+def _disc(radius_um: float, softness: float) -> np.ndarray:
+    """From an even disc at 0 to a Gaussian of the same variance at 1."""
+    hard = np.maximum(math.sqrt(1 - softness) * radius_um * _PER_UM, 1e-9)
+    return 2 * j1(hard) / hard * np.exp(-softness * (radius_um * _PER_UM) ** 2 / 8)

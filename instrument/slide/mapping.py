@@ -15,7 +15,7 @@ SIDE = 10  # places
 PITCH_UM = 170  # about the least radius of a blur, under a narrow condenser
 NEAR_UM = (600, 400, 250)  # from the blind limit; the thinnest slide's film lies at about 650
 FAR_OF_UPSIDE_DOWN = (0.9, 1.2)
-# In the logarithm of the odds. See docs/scanning.md for how far simulated upside-down slides stayed below it.
+# In the logarithm of the odds. Simulated upside-down slides give from about 0 down to -200.
 SURE = 20.0
 
 
