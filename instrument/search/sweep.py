@@ -1,5 +1,6 @@
 """`sweep`: find cells in frames streamed from a moving stage, and in still frames where it cannot glide."""
 
+from collections import deque
 from dataclasses import replace
 from itertools import groupby, pairwise
 
@@ -65,6 +66,7 @@ class Sweep:
         self._rates = Rates(rig.profile.camera.frames_per_s or 1.0)
         self._overlap_um = OVERLAP_UM if anywhere else SAMPLE_OVERLAP_UM
         self._blurred_um: list[float] = []  # along the last glide
+        self._refocused_um: deque[float] = deque(maxlen=3)  # film that only looks blurred is tried once
         self._last_glide_fell_short = False
         self._oil_lags: int | None = None  # as the autofocus had counted them when the last glide fell short
 
@@ -178,13 +180,18 @@ class Sweep:
                 autofocus.record(lane.x_um, y_um, z_um, VOUCH_ERROR_UM)
             elif REFOCUS_BLUR * limits.heavy_blur < blur < limits.unsearchable_blur:
                 blurred.append((blur, y_um))
-        self._blurred_um = [y_um for _, y_um in sorted(blurred)[-1:]]
+        self._blurred_um = [
+            y_um
+            for _, y_um in sorted(blurred)
+            if all(abs(y_um - tried_um) > FOCUS_CHECK_SPACING_UM for tried_um in self._refocused_um)
+        ][-1:]
 
     def _focus_where_unsure(self, lane: Lane, gap_um: Interval) -> None:
         autofocus = self._autofocus
         unsure_um = UNSURE_LOW_POWER_FOCUS_UM if self._rig.surveying else UNSURE_FOCUS_UM
         if self._blurred_um and min(gap_um) < self._blurred_um[0] < max(gap_um):
-            autofocus.focus_field(autofocus.look_at(lane.x_um, self._blurred_um.pop()))
+            self._refocused_um.append(self._blurred_um.pop())
+            autofocus.focus_field(autofocus.look_at(lane.x_um, self._refocused_um[-1]))
         checks = int(abs(gap_um[1] - gap_um[0]) / FOCUS_CHECK_SPACING_UM) + 2
         places_um = np.linspace(*gap_um, checks)
         # At low power a lane runs from glass to glass, where there is nothing to focus on.
