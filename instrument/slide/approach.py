@@ -13,6 +13,7 @@ FALLEN = 0.3  # of the highest unevenness so far, at every place that is tried
 LEAST_STEP_UM = 10  # a shorter one would show nothing new
 PLAIN_FALL_OVER_NOISE = 100  # a film within 100 µm of focus has more
 MOST_RIMS = 3
+GROWN = 2.5  # the last steps to focus each multiply the unevenness by more
 FINER_STEPS = 2.5
 STARK_CONTRAST = 0.25  # film a step from focus has under 0.05, and a bubble's rim 0.5
 MOST_STARK_LOOKS = 4  # about 3 s, in which a bubble may pass
@@ -25,6 +26,7 @@ class Approach:
         self._sights: list[tuple[float, Shot]] = []  # one for each step, with its unevenness
         self.highest_um = rig.envelope.blind_limit_um
         self._stark_looks = 0
+        self._climbed_in_vain_at = 0.0  # unevenness
         # Even the blind stretch is watched: a thick slide's film lies in it, as may any after a knob turn.
         self._z_um = rig.envelope.far_um + self._step_um
 
@@ -41,19 +43,21 @@ class Approach:
             if not (has_fallen and self._sights):
                 return found
             # Focus should lie behind us. A passing bubble spoils one climb.
-            highest = max(self._sights, key=lambda sight: sight[0])
-            if found := self._climb_again(highest[1]) or self._climb_again(highest[1]):
+            _, highest = max(self._sights, key=lambda sight: sight[0])
+            if found := self._climb_again(highest) or self._climb_again(highest):
                 return found
             if self._rig.look().quality.contrast > STARK_CONTRAST:
                 return None
-            self._sights.remove(highest)  # nothing comes into focus near it, so it was the rim of a hole
+            # Nothing comes into focus near it, so that place is the rim of a hole.
+            rim_um = highest.x_um, highest.y_um
+            self._sights = [(seen, shot) for seen, shot in self._sights if (shot.x_um, shot.y_um) != rim_um]
         return None
 
     def _rise_until_fall(self) -> tuple[Shot | None, bool]:
         """A frame in focus, if there is one, and whether the film's unevenness has fallen instead."""
         rig, evidence = self._rig, self.evidence
         while shot := self._look_for_film(z_um := self._z_um):
-            if shot.quality.contrast > rig.profile.thresholds.film_in_sight_contrast:
+            if self._is_worth_a_climb(shot):
                 if self._is_film(found := self._climb(shot)):
                     return found, False
                 had_room = evidence.earned_um >= z_um + self._step_um / 2  # else focus may lie just ahead
@@ -64,6 +68,7 @@ class Approach:
                     if self.is_blocked:
                         return None, False
                     continue
+                self._climbed_in_vain_at = self._sights[-1][0]
             next_um = min(z_um + self._step_um, rig.envelope.limit_um)
             if evidence.earned_um < z_um + LEAST_STEP_UM:
                 evidence.earn_rise(z_um)
@@ -71,6 +76,13 @@ class Approach:
                 return None, False
             self._z_um = min(next_um, evidence.earned_um)
         return None, True
+
+    def _is_worth_a_climb(self, shot: Shot) -> bool:
+        """A hole's rim has contrast from far off, and each climb costs a friction drive some height."""
+        contrast, has_grown = shot.quality.contrast, self._sights[-1][0] > GROWN * self._climbed_in_vain_at
+        return contrast > STARK_CONTRAST or (
+            has_grown and contrast > self._rig.profile.thresholds.film_in_sight_contrast
+        )
 
     def _is_film(self, shot: Shot | None) -> bool:
         """Under a narrow condenser, a false peak far short of focus can seem to show a few cells."""
