@@ -57,17 +57,31 @@ class Bearings:
         """One that the sitting before ended without noticing."""
         off_um = None
         if since := self._places.unconfirmed:
-            off_um = find_again(self._rig, self._autofocus, since[-1].landmark, since[-1].at_um, SEARCH_RINGS)
+            off_um = self._offset_um(since[-1], since[-1].at_um, SEARCH_RINGS)
         slipped = off_um is not None and np.hypot(*off_um) > STAGE_ERROR_UM
         return self._move_places_since_slip(-off_um if slipped and off_um is not None else None)
 
     def _find_slide(self) -> np.ndarray | None:
-        """How far it lies from its coordinates. None if no confirmed place is to be found."""
-        for attempt, place in enumerate(self._nearest()):
-            rings = 0 if attempt else SEARCH_RINGS
-            shift_um = find_again(self._rig, self._autofocus, place.landmark, place.at_um, rings)
-            if shift_um is not None:
-                return shift_um
+        """How far it lies from its coordinates. None if no confirmed place is to be found.
+
+        One place can be misplaced, or have a lookalike nearby. So any that is where it was rules a slip out.
+        """
+        places, shifts_um = self._nearest(), list[np.ndarray]()
+        for place in places:
+            if (shift_um := self._offset_um(place, place.at_um)) is not None:
+                if np.hypot(*shift_um) <= STAGE_ERROR_UM:
+                    return shift_um
+                shifts_um.append(shift_um)
+        if shifts_um or not places:
+            return shifts_um[0] if shifts_um else None
+        first, *others = places
+        shift_um = self._offset_um(first, first.at_um, SEARCH_RINGS)
+        if (
+            shift_um is None
+            or not others
+            or any(self._is_at(other, other.at_um + shift_um) for other in others)
+        ):
+            return shift_um
         return None
 
     def _take_up(self, shift_um: np.ndarray) -> bool:
@@ -79,15 +93,18 @@ class Bearings:
         slip = None
         if shift_um is not None:
             since = self._places.unconfirmed
-            since = since[bisect_left(since, True, key=lambda place: not self._is_where_noted(place)) :]
+            since = since[bisect_left(since, True, key=lambda place: not self._is_at(place, place.at_um)) :]
             self._places.move(since, -shift_um)
             slip = Slip(shift_um, [place.cell_number for place in since if place.cell_number])
         self._places.confirm_all()
         return slip
 
-    def _is_where_noted(self, place: Place) -> bool:
-        off_um = find_again(self._rig, self._autofocus, place.landmark, place.at_um, rings=0)
+    def _is_at(self, place: Place, at_um: np.ndarray) -> bool:
+        off_um = self._offset_um(place, at_um)
         return off_um is not None and bool(np.hypot(*off_um) <= STAGE_ERROR_UM)
+
+    def _offset_um(self, place: Place, from_um: np.ndarray, rings: int = 0) -> np.ndarray | None:
+        return find_again(self._rig, self._autofocus, place.landmark, from_um, rings)
 
     def _nearest(self) -> list[Place]:
         return self._places.nearest_confirmed(self._rig.motion.position_um[:2], LANDMARKS_TO_TRY)
