@@ -27,6 +27,8 @@ def main() -> int:
     if not PYTHON.exists():
         venv.create(ROOT / ".venv", with_pip=True)
     print("Installing into .venv", file=sys.stderr, flush=True)
+    if sys.argv[1] == "test":  # its workers fill the cores already
+        os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     install = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", requirement]
     return subprocess.call(install, cwd=ROOT) or subprocess.call(
         [PYTHON, "-m", *command, *sys.argv[2:]], cwd=ROOT

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize
 from scipy.special import j0, j1, jv
+from threadpoolctl import threadpool_limits
 
 WINDOW = 0.3  # of a frame's height: the standard deviation of the weights with which its slope is taken
 WINDOW_SHOWS_AS = 0.24  # since the frame cuts those weights off
@@ -60,7 +61,8 @@ class TwoMaps:
 
     def fit(self, distance_um: float) -> float:
         """The logarithm of the likelihood of the best film that lies so far from the near map."""
-        return -min(self._least_misfit(starts, distance_um) for starts in _STARTS)
+        with threadpool_limits(1):  # on small matrices, threads mostly wait for each other
+            return -min(self._least_misfit(starts, distance_um) for starts in _STARTS)
 
     def _least_misfit(self, starts: list[np.ndarray], distance_um: float) -> float:
         start = min(starts, key=lambda values: self._misfit(values, distance_um))
