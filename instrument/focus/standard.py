@@ -38,6 +38,7 @@ class FilmStandard:
         self._contrast: dict[Optics, float] = defaultdict(float)
         self._monolayer_density: dict[Optics, float] = {}
         self._red_cells: RedCellColour | None = None
+        self.has_zones = True  # else all that is not glass counts as monolayer
         self.learnt_at_um: tuple[float, float] | None = None
 
     def learn_film(self, shot: Shot) -> None:
@@ -99,7 +100,7 @@ class FilmStandard:
 
     def is_monolayer(self, thickness: float) -> bool:
         least, most = self._limits.monolayer_thickness
-        return least < thickness < most
+        return least < thickness < most if self.has_zones else thickness > least / 2
 
     def coarse_blur(self, shot: Shot) -> float:
         """Infinite where no cells can be made out."""

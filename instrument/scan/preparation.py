@@ -69,6 +69,7 @@ class Preparation:
             raise
         self._settle_on(shot)
         autofocus.standard.learn_monolayer(rig.optics, monolayer.film_density)
+        autofocus.standard.has_zones = monolayer.has_zones
         if monolayer.doubt:
             self.log.flag(f"The film is poor: {monolayer.doubt}. It was counted there.")
         return AreaChosen(

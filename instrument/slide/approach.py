@@ -68,7 +68,8 @@ class Approach:
                     if self.is_blocked:
                         return None, False
                     continue
-                self._climbed_in_vain_at = self._sights[-1][0]
+                if not rig.surveying:  # at low power, the unevenness hardly grows
+                    self._climbed_in_vain_at = self._sights[-1][0]
             next_um = min(z_um + self._step_um, rig.envelope.limit_um)
             if evidence.earned_um < z_um + LEAST_STEP_UM:
                 evidence.earn_rise(z_um)

@@ -50,6 +50,7 @@ class Monolayer:
     film_density: float  # in its middle
     room_toward: int  # the way along X in which more of it lies
     tail_x_um: float  # where the film is likely to have broken into islands
+    has_zones: bool  # a tiny film has no head or tail to leave out
     doubt: str = ""  # why even this part is poor
 
 
@@ -162,6 +163,7 @@ class _Walk:
             start_x_um=float(onward_um[start]),
             room_toward=tailward if chances @ onward[:, start] > (THIN_RIM + THICK_RIM) / 2 else -tailward,
             film_density=float(in_middle),
+            has_zones=not self._is_tiny,
             tail_x_um=float(onward_um[np.abs(chances @ onward - TAIL_THICKNESS).argmin()]),
         )
 

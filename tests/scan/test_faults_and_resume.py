@@ -116,7 +116,7 @@ def test_a_run_is_not_resumed_by_the_limits_stored_in_it(scan, folder, edited_pr
 
 def test_a_slip_that_a_broken_sitting_missed_is_mended_on_resuming(scan, folder, second_of):
     first_s = second_of("cell", count=40, search="tile")
-    faults = [{"kind": "lost_steps", "at_s": first_s + 3}, {"kind": "camera_dead", "at_s": first_s + 7}]
+    faults = [{"kind": "lost_steps", "at_s": first_s + 1}, {"kind": "camera_dead", "at_s": first_s + 3}]
     assert scan(count=40, search="tile", simulation={"faults": faults}).status == "failed"
     assert score_run(folder).no_cell > 0
     assert resume_scan(folder).status == "complete"

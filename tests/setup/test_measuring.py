@@ -36,7 +36,7 @@ def test_an_uncalibrated_copy_calibrates_unattended_and_then_counts(write_profil
     assert found.rotation_deg == pytest.approx(-117, abs=0.2) and found.mirrored
     assert found.exposure_ms == pytest.approx(1, rel=0.1)
     assert found.xy_backlash_um == pytest.approx(70, abs=2)
-    assert found.z_backlash_um == pytest.approx(6, abs=0.1)
+    assert found.z_backlash_um == pytest.approx(6, abs=0.15)  # the drive's step is 0.1
     assert 230 < found.xy_settle_ms < 300
     assert found.latency_ms == pytest.approx(90, abs=7)
     assert profile.camera.stale_frames == 1
