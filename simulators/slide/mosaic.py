@@ -30,9 +30,7 @@ def glass_colour(image: np.ndarray) -> np.ndarray:
     """The colour of the bare glass in a picture of a film."""
     step = max(max(image.shape) // 400, 2)
     pixels = image[::step, ::step].reshape(-1, 3)
-    is_clear: np.ndarray = pixels[:, 1] >= np.percentile(pixels[:, 1], 80)
-    colour: np.ndarray = np.median(pixels[is_clear], axis=0)
-    return np.maximum(colour, 1.0)
+    return np.maximum(np.median(pixels[pixels[:, 1] >= np.percentile(pixels[:, 1], 80)], axis=0), 1.0)
 
 
 class Mosaic:
